@@ -1,0 +1,37 @@
+"""The errors that people are meant to read. Each says what happened, to what, and what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WorkbenchError(Exception):
+    """Something was tried, and failed."""
+
+    exit_code = 1
+
+
+class InputError(WorkbenchError, ValueError):
+    """A plan or an argument makes no sense. As a ValueError it can be raised inside a model's validator."""
+
+    exit_code = 2
+
+
+class Refusal(WorkbenchError):
+    """Going on would be unsafe, or something that is needed is missing."""
+
+    exit_code = 3
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The cure for a word that is not known: its nearest match, or else all the choices."""
+    choices = list(known)
+    if close := get_close_matches(word.lower(), choices, n=1, cutoff=0.7):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+
+
+def explain(error: BaseException) -> str:
+    """An error as a sentence, without Python's `[Errno 28]`."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

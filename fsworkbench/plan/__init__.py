@@ -1,0 +1,1 @@
+"""What to do: units, the models of layouts and steps, sweeps and presets."""

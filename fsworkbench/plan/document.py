@@ -1,0 +1,96 @@
+"""A plan: layouts × steps. It never names a disk, so it is safe to pass around."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import tomli_w
+from pydantic import BeforeValidator, Field
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan import overrides
+from fsworkbench.plan.fields import Count, Model, Table, Text, listed, validate
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
+from fsworkbench.plan.toml_file import read_toml
+from fsworkbench.shipped import shipped
+
+FORMAT = 1
+Tables = Annotated[list[Table], BeforeValidator(listed)]
+
+
+class Plan(Model):
+    """Layouts and steps stay as they were written, lists and units too, so that they can be edited and saved."""
+
+    format: Count = FORMAT
+    title: Text = ""
+    description: Text = ""
+    seed: Count = Field(1, ge=0, le=2**63 - 1)
+    layout: Tables = Field(default_factory=list)
+    step: Tables = Field(default_factory=list)
+    scale: dict[str, Table] = Field(default_factory=dict)
+
+    def layouts(self) -> list[Layout]:
+        found: list[Layout] = []
+        for number, table in enumerate(self.layout or [{}], 1):
+            found += sweep_layout(table, f"layout {number}")
+            require_within_limit(len(found), "The plan")
+        return found
+
+    def sequences(self) -> list[list[SweptStep]]:
+        sweeps: list[list[SweptStep]] = []
+        total = 0
+        for number, table in enumerate(self.step, 1):
+            sweeps.append(sweep_step(table, number, f"step {number}"))
+            total += len(sweeps[-1])
+            require_within_limit(total, "The plan")
+        return sequences(sweeps)
+
+    def check(self) -> None:
+        require_within_limit(len(self.layouts()) * sum(map(len, self.sequences())), "The plan")
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({key: value for key, value in self.model_dump().items() if value or key == "seed"})
+
+
+def preset_paths() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((shipped("presets") / "plans").glob("*.toml"))}
+
+
+def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = ()) -> Plan:
+    """Read a preset or a file, apply the scale and then the settings, and check the whole."""
+    path = _find(name)
+    document = read_toml(path)
+    try:
+        if isinstance(version := document.get("format"), int) and version != FORMAT:
+            raise InputError(
+                f"it has format {version}, and this fsworkbench reads format {FORMAT}. Upgrade fsworkbench."
+            )
+        plan = _adjust(validate(Plan, document, ""), scale, settings)
+        plan.check()
+        if not plan.step:
+            raise InputError('it has no steps. Add a [[step]] with, for example, task = "bench".')
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return plan if plan.title else validate(Plan, plan.model_dump() | {"title": repr(path.stem)[1:-1]}, name)
+
+
+def _find(name: str) -> Path:
+    presets = preset_paths()
+    if name.lower() in presets:
+        return presets[name.lower()]
+    if not Path(name).exists():
+        raise InputError(f"There is no preset or file '{name}'. {suggest(name, presets)}")
+    return Path(name)
+
+
+def _adjust(plan: Plan, scale: str | None, settings: Sequence[str]) -> Plan:
+    if scale and scale.lower() not in plan.scale:
+        raise InputError(f"it has no scale '{scale}'. {suggest(scale, plan.scale)}")
+    changes = list(overrides.flatten(plan.scale[scale.lower()])) if scale else []
+    document: Table = plan.model_dump() | {"scale": {}}
+    for key, value in changes + [overrides.parse_setting(setting) for setting in settings]:
+        if key.lower().startswith("layout."):
+            document["layout"] = document["layout"] or [{}]
+        overrides.apply(document, key, value)
+    return validate(Plan, document, "")

@@ -1,0 +1,122 @@
+"""The kinds of value that a plan holds, and how a table of them becomes a model or a readable error."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.units import TIB, Room, parse_duration, parse_share, parse_size, spell_size
+
+Table = dict[str, Any]
+
+# Lets a relative size be checked for sense before any target is known.
+ANY_ROOM = Room(ram_bytes=TIB, free_bytes=TIB)
+
+
+@dataclass(frozen=True)
+class Spelled:
+    """Marks a field whose value is written with a unit."""
+
+    spell: Callable[[Any], str]
+
+
+class FreeText:
+    """Marks a field in which a comma is part of the value."""
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _size(value: object, info: ValidationInfo) -> int:
+    return parse_size(value, info.context)
+
+
+def _word(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable() or len(text) > 500:
+        raise InputError("it must be one line of at most 500 printable characters.")
+    return text.strip()
+
+
+def _number(value: object) -> object:
+    if isinstance(value, bool):
+        raise InputError(f"'{str(value).lower()}' is not a number.")
+    return value
+
+
+def listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Word = BeforeValidator(_word)
+Number = BeforeValidator(_number)
+Size = Annotated[int, BeforeValidator(_size), Spelled(spell_size)]
+Duration = Annotated[
+    float | None,
+    BeforeValidator(lambda value: None if value is None else parse_duration(value)),
+    Spelled("{:g}s".format),
+]
+Share = Annotated[float, BeforeValidator(parse_share), Spelled(lambda share: f"{share * 100:g}%")]
+Count = Annotated[int, Number]
+Text = Annotated[str, BeforeValidator(_text), AfterValidator(_printable), FreeText()]
+
+
+def choices(field: FieldInfo) -> tuple[str, ...]:
+    """The words that a field accepts; empty if it takes any value."""
+    if field.annotation is bool:
+        return ("true", "false")
+    kinds = (field.annotation, *get_args(field.annotation))
+    return tuple(word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind))
+
+
+def spell(field: FieldInfo, value: object) -> str:
+    """A value as a plan would write it."""
+    if value is None:
+        return ""
+    for mark in field.metadata:
+        if isinstance(mark, Spelled):
+            return mark.spell(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def validate(model: type[M], table: Mapping[str, Any], where: str, room: Room = ANY_ROOM) -> M:
+    try:
+        return model.model_validate(table, context=room)
+    except ValidationError as error:
+        problems = " ".join(_describe(model, problem) for problem in error.errors()[:3])
+        raise InputError(f"{where}: {problems}" if where else problems) from None
+
+
+def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
+    key = str(problem["loc"][0]) if problem["loc"] else ""
+    field = model.model_fields.get(key)
+    context = problem.get("ctx", {})
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key '{key}'. {suggest(key, (f.alias or name for name, f in model.model_fields.items()))}"
+    if problem["type"] == "value_error":
+        return f"{key}: {context['error']}" if key else str(context["error"])
+    if field and problem["type"] == "literal_error":
+        return f"{key} cannot be '{problem['input']}'. {suggest(str(problem['input']), choices(field))}"
+    for bound, words in (("ge", "at least"), ("gt", "more than"), ("le", "at most")):
+        if field and bound in context:
+            return f"{key} must be {words} {spell(field, context[bound])}."
+    return f"{key}: {problem['msg'].lower()}" + (
+        "." if problem["type"] == "missing" else f", not {problem['input']!r}."
+    )

@@ -1,0 +1,95 @@
+"""Every figure that a result can hold: its name, its unit and what it means."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan import units
+
+
+@dataclass(frozen=True)
+class Unit:
+    parse: Callable[[str], float]
+    format: Callable[[float], str]
+
+
+@dataclass(frozen=True)
+class Metric:
+    unit: Unit
+    meaning: str
+
+
+def _plain(text: str) -> float:
+    """A number, with `k` for thousands or `%` for hundredths."""
+    number, unit = units.split_quantity(text.removesuffix("/s"), "number", "300, 10k or 80%")
+    scales = {"": 1, "k": 1e3, "m": 1e6, "%": 0.01}
+    if unit not in scales:
+        raise InputError(f"'{text}' is not a number. Write it like 300, 10k or 80%.")
+    return number * scales[unit]
+
+
+_SIZE = Unit(units.parse_size, units.format_size)
+_RATE = Unit(lambda text: units.parse_size(text.strip().removesuffix("/s")), units.format_rate)
+_YIELD = Unit(units.parse_size, units.format_decimal_bytes)
+_TIME = Unit(units.parse_duration, units.format_duration)
+_SHARE = Unit(lambda text: number if (number := _plain(text)) <= 1 else number / 100, units.format_share)
+_COUNT = Unit(_plain, "{:,.0f}".format)
+_RATIO = Unit(_plain, "{:.4g}".format)
+
+
+class _Metrics(dict[str, Metric]):
+    def require(self, name: str) -> Metric:
+        if name not in self:
+            raise InputError(f"there is no metric '{name}'. {suggest(name, self)}")
+        return self[name]
+
+
+METRICS = _Metrics(
+    elapsed_s=Metric(_TIME, "Length of the timed part"),
+    cpu_s=Metric(_TIME, "CPU time of the timed part: the sum of the next four"),
+    cpu_user_s=Metric(_TIME, "The workers' own user time"),
+    cpu_system_s=Metric(_TIME, "The workers' time in the kernel"),
+    cpu_kernel_threads_s=Metric(_TIME, "Time of all kernel threads"),
+    cpu_interrupts_s=Metric(_TIME, "Time in hard and soft interrupts"),
+    device_read_bytes=Metric(_SIZE, "Read from the disks, by their own counters"),
+    device_write_bytes=Metric(_SIZE, "Written to the disks, by their own counters"),
+    read_bytes_per_s=Metric(_RATE, "Read speed"),
+    write_bytes_per_s=Metric(_RATE, "Write speed, with the closing flush"),
+    ops=Metric(_COUNT, "Reads or writes; in `age`, files created and deleted"),
+    ops_per_s=Metric(_COUNT, "Operations a second"),
+    latency_p50_s=Metric(_TIME, "Median time of one operation"),
+    latency_p99_s=Metric(_TIME, "99th percentile of that time"),
+    ops_per_cpu_s=Metric(_COUNT, "Operations for each CPU second"),
+    bytes_per_cpu_s=Metric(_YIELD, "Bytes for each CPU second"),
+    depth_reached=Metric(
+        _COUNT, "Requests that a worker mostly had in flight; above 2, rounded down to a power of two"
+    ),
+    data_fragments=Metric(_COUNT, "Fragments in the step's own files"),
+    files=Metric(_COUNT, "Regular files, each counted once"),
+    file_bytes=Metric(_SIZE, "Their total length"),
+    fragments=Metric(_COUNT, "Their fragments"),
+    fragmented_files=Metric(_COUNT, "Files in more than one fragment"),
+    max_fragments=Metric(_COUNT, "Fragments in the worst file"),
+    fragmented_bytes_share=Metric(_SHARE, "Share of the data that is in fragmented files"),
+    layout_score=Metric(_RATIO, "1 − breaks / Σ(blocks − 1); 1 is perfect"),
+    pending_files=Metric(_COUNT, "Files not yet written out, so not yet placed"),
+    unmapped_files=Metric(_COUNT, "Files whose place the kernel does not tell"),
+    unreadable_entries=Metric(_COUNT, "Files and folders that vanished or could not be opened"),
+    free_bytes=Metric(_SIZE, "Free space of the whole filesystem"),
+    free_extents=Metric(_COUNT, "The pieces that it is in"),
+    largest_free_bytes=Metric(_SIZE, "The largest of them"),
+    created_bytes=Metric(_SIZE, "Size of all the files that aging created"),
+    fill=Metric(_SHARE, "How full aging left the filesystem, as `df` counts; in a directory, the share of `size`"),
+    passes=Metric(_COUNT, "Times that the defragmenter went over the files"),
+    fragments_before=Metric(_COUNT, "Fragments before it began"),
+    fragmented_files_before=Metric(_COUNT, "Fragmented files before it began"),
+    original_bytes=Metric(_SIZE, "Size of the data written"),
+    stored_bytes=Metric(_SIZE, "Space that it took"),
+    space_saving=Metric(_SHARE, "1 − stored / original"),
+    write_cpu_s=Metric(_TIME, "CPU time of writing it"),
+    read_cpu_s=Metric(_TIME, "CPU time of reading it back"),
+)
+
+
+def format_metric(name: str, value: float) -> str:
+    return METRICS[name].unit.format(value)

@@ -1,0 +1,64 @@
+"""`--set KEY=VALUE`, and the scales of a plan, which use the same keys."""
+
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.fields import Table
+
+_PLAN_KEYS = ("title", "description", "seed")
+_KIND_KEY = {"step": "task", "layout": "filesystem"}
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text}: write it as KEY=VALUE, such as step.1.size=64M.")
+    return key.strip(), parse_value(value.strip())
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value if it is one, and else text. The shell has often eaten the quotes in a list."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        if text.startswith("[") and text.endswith("]"):
+            return [item.strip() for item in text[1:-1].split(",")]
+        return text
+
+
+def flatten(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A scale may quote its dotted keys or not; without quotes TOML nests them."""
+    for key, value in table.items():
+        if isinstance(value, dict) and not key.endswith("only"):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def apply(document: Table, key: str, value: Any) -> None:
+    """Set `seed`, `step.WHICH.KEY` or `layout.WHICH.KEY`. Without WHICH, all steps or layouts are meant."""
+    section, _, rest = key.lower().partition(".")
+    if section in _PLAN_KEYS and not rest:
+        document[section] = value
+    elif section in _KIND_KEY and rest:
+        which, _, field = rest.rpartition(".")
+        for table in _select(document[section], section, which, key):
+            table[field] = value
+    else:
+        raise InputError(f"Cannot set '{key}'. Keys look like seed, step.read.size or layout.1.mount_options.")
+
+
+def _select(tables: list[Table], section: str, which: str, key: str) -> list[Table]:
+    """A name comes first, then a position from 1, then a task or a filesystem."""
+    if which in ("", "*"):
+        return tables
+    names = [str(table.get("name", "")).lower() for table in tables]
+    numbers = [str(number) for number in range(1, len(tables) + 1)]
+    kinds = [kind.lower() if isinstance(kind := table.get(_KIND_KEY[section]), str) else "" for table in tables]
+    for labels in (names, numbers, kinds):
+        if which in labels:
+            return [table for table, label in zip(tables, labels, strict=True) if label == which]
+    known = dict.fromkeys(filter(None, names + kinds + numbers))
+    raise InputError(f"Cannot set '{key}': the plan has no {section} '{which}'. {suggest(which, known)}")

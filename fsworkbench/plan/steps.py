@@ -1,0 +1,212 @@
+"""One model a task. Forms, validation, `--set` and the reference page all come from these."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.codec import Codec
+from fsworkbench.plan.expectation import parse_expectation
+from fsworkbench.plan.fields import (
+    ANY_ROOM,
+    Count,
+    Duration,
+    Model,
+    Number,
+    Share,
+    Size,
+    Table,
+    Text,
+    Word,
+    listed,
+    validate,
+)
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.profiles import load_profile
+from fsworkbench.plan.units import GIB, KIB, MIB, TIB, Room, format_share, spell_size
+
+FRESH = "fresh"
+_MAX_SIZE = 1024 * TIB
+_ONLY_KEYS = ("layout", *Layout.model_fields)
+
+
+def _only(value: object) -> object:
+    if not isinstance(value, dict):
+        raise InputError('write it like { filesystem = ["ext4", "xfs"] }.')
+    for key in value:
+        if key not in _ONLY_KEYS:
+            raise InputError(f"a layout has no '{key}'. {suggest(key, _ONLY_KEYS)}")
+    return {key: [str(word) for word in (v if isinstance(v, list) else [v])] for key, v in value.items()}
+
+
+def _expectation(text: str) -> str:
+    parse_expectation(text)
+    return text
+
+
+def _profile(name: str) -> str:
+    load_profile(name)
+    return name
+
+
+class Step(Model):
+    """The keys that every task has."""
+
+    in_title: ClassVar[tuple[str, ...]] = ()
+
+    task: Annotated[str, Word] = Field(description="What to do.")
+    name: Text = Field("", description="What results and --set call this step.")
+    only: Annotated[dict[str, list[str]], BeforeValidator(_only)] = Field(
+        default_factory=dict, description="Run only on layouts with these values. `layout` matches the label."
+    )
+    expect: Annotated[list[Annotated[str, AfterValidator(_expectation)]], BeforeValidator(listed)] = Field(
+        default_factory=list, description="Bounds for the mean of the repeats, such as 'read_bytes_per_s >= 100MB'."
+    )
+
+    @property
+    def subject(self) -> str:
+        """What tells this step from others of its task, in a few words."""
+        return ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.task} {self.subject}".strip()
+
+
+class Probe(Step):
+    """A step that leaves the filesystem in the state in which it found it."""
+
+    every_state: bool = Field(False, description="Run again after each later step that changes the state.")
+
+
+class Change(Step):
+    """A step that moves the filesystem to a new state."""
+
+    state: Text
+
+
+class Bench(Probe):
+    """Time sequential or random reads or writes."""
+
+    in_title = ("workload", "block", "depth", "workers", "cache")
+
+    workload: Annotated[Literal["seq-read", "seq-write", "rand-read", "rand-write"], Word] = Field(
+        "seq-read", description="The pattern. Files to be read or overwritten are written first, untimed."
+    )
+    size: Size = Field(256 * MIB, ge=512, le=_MAX_SIZE, description="The whole data set, shared out among the workers.")
+    block: Size = Field(MIB, ge=512, le=256 * MIB, description="One request. By default 1M, or 4K for random work.")
+    depth: Count = Field(1, ge=1, le=1024, description="Requests in flight for each worker. Above 1 it needs fio.")
+    workers: Count = Field(1, ge=1, le=512, description="Workers, each with a file of its own.")
+    duration: Duration = Field(
+        None, gt=0, le=30 * 86400, description="Repeat passes for this long. By default, one pass."
+    )
+    cache: Annotated[Literal["direct", "cold", "warm"], Word] = Field(
+        "direct", description="direct goes round the page cache, cold empties it first, warm fills it first."
+    )
+    data: Annotated[Literal["random", "text"], Word] = Field(
+        "random", description="What is written. random does not compress; text needs the built-in engine."
+    )
+    engine: Annotated[Literal["auto", "fio", "builtin"], Word] = Field(
+        "auto", description="auto takes fio, or the built-in engine where fio cannot be used."
+    )
+    repeats: Count = Field(3, ge=1, le=1000, description="How many times to measure.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _small_blocks_for_random_work(cls, table: Table) -> Table:
+        random = str(table.get("workload", "")).strip().lower().startswith("rand")
+        return {"block": 4 * KIB, **table} if random else table
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if self.size < self.block * self.workers:
+            need = spell_size(self.block * self.workers)
+            raise InputError(f"size must be at least {need}, so that each worker has one block.")
+        if self.cache == "direct" and self.block % 512:
+            raise InputError('direct I/O needs a block that is a multiple of 512. Write 4K, or cache = "cold".')
+        if self.engine == "fio" and self.data == "text":
+            raise InputError('fio cannot write text. Set engine = "builtin", or data = "random".')
+        return self
+
+    @property
+    def writes(self) -> bool:
+        return self.workload.endswith("write")
+
+    @property
+    def random(self) -> bool:
+        return self.workload.startswith("rand")
+
+    @property
+    def subject(self) -> str:
+        words = [self.workload, spell_size(self.block)]
+        words += [f"depth {self.depth}"] * (self.depth > 1) + [f"×{self.workers}"] * (self.workers > 1)
+        return " ".join(words + [self.cache] * (self.cache != "direct"))
+
+
+class Age(Change):
+    """Create and delete files as years of use would."""
+
+    in_title = ("fill", "churn")
+
+    profile: Annotated[str, Word, AfterValidator(_profile)] = Field(
+        "desktop", description="The sizes, folder depths and ages of the files."
+    )
+    fill: Share = Field(0.8, ge=0.01, le=0.97, description="How full to keep the filesystem. In a directory, of size.")
+    churn: Annotated[float, Number] = Field(5, gt=0, le=100_000, description="Bytes to create, in capacities.")
+    mode: Annotated[Literal["auto", "allocate", "write"], Word] = Field(
+        "auto", description="allocate writes data only to the files that survive. auto takes write under compression."
+    )
+    size: Size = Field(GIB, ge=MIB, le=_MAX_SIZE, description="In a directory, the space that aging may use.")
+    sync_every: Count = Field(
+        2000, ge=1, description="Operations between two syncs. A directory's filesystem is never synced."
+    )
+    state: Text = Field("aged", min_length=1, description="The name of the state afterwards.")
+
+    @property
+    def subject(self) -> str:
+        return f"{format_share(self.fill)}, churn {self.churn:g}"
+
+
+class Scan(Probe):
+    """Count the fragments of files, and the extents of free space."""
+
+
+class Defrag(Change):
+    """Run the filesystem's own defragmenter on the fragmented files."""
+
+    method: Annotated[Literal["native"], Word] = Field(
+        "native", description="e4defrag, xfs_fsr or btrfs filesystem defragment."
+    )
+    passes: Count = Field(3, ge=1, le=100, description="At most this many. It ends sooner when a pass gains nothing.")
+    state: Text = Field("defragmented", min_length=1, description="The name of the state afterwards.")
+
+
+class Compress(Probe):
+    """Write a data set under a codec, see what space it takes, and read it back."""
+
+    in_title = ("codec", "force")
+
+    codec: Codec = Field("zstd", description="lzo, zlib[:1-9] or zstd[:1-15]. none is added as the reference.")
+    force: bool = Field(False, description="Compress even files whose first blocks do not shrink.")
+    data: Annotated[Literal["text", "random"], Word] = Field("text", description="What is written.")
+    size: Size = Field(128 * MIB, ge=MIB, le=_MAX_SIZE, description="How much of it.")
+    repeats: Count = Field(1, ge=1, le=1000, description="How many times to measure.")
+
+    @property
+    def subject(self) -> str:
+        return self.codec + " forced" * self.force
+
+
+TASKS: dict[str, type[Step]] = {"bench": Bench, "age": Age, "scan": Scan, "defrag": Defrag, "compress": Compress}
+
+
+def model_of(table: Table, where: str) -> type[Step]:
+    task = str(table.get("task", "")).strip().lower()
+    if task not in TASKS:
+        cause = f"there is no task '{table['task']}'" if task else "the key 'task' is missing"
+        raise InputError(f"{where}: {cause}. {suggest(task, TASKS)}")
+    return TASKS[task]
+
+
+def parse_step(table: Table, where: str, room: Room = ANY_ROOM) -> Step:
+    return validate(model_of(table, where), table, where, room)

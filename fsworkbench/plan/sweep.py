@@ -1,0 +1,99 @@
+"""A list is a sweep, and lists multiply: from tables as written to one table a combination."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+
+from fsworkbench.errors import InputError
+from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.fields import Table, validate
+from fsworkbench.plan.layout import VOLUME_KEYS, Layout
+from fsworkbench.plan.steps import Change, Compress, Probe, Step, parse_step
+
+MAX_STEPS = 10_000
+_LISTS_BY_NATURE = ("only", "expect")
+
+
+@dataclass(frozen=True)
+class SweptStep:
+    """One combination of a step. The table is kept, since a relative size is settled only when the step starts."""
+
+    number: int
+    table: Table
+    step: Step
+    variant: str
+    follows: "SweptStep | None" = None  # The change of state that this is an `every_state` repeat for.
+
+    @property
+    def title(self) -> str:
+        """The step's own title, and the swept values that it does not already show."""
+        extra = [pair for pair in self.variant.split(", ") if pair and pair.partition("=")[0] not in self.step.in_title]
+        return " ".join([self.step.title, *extra])
+
+
+def swept_keys(table: Table) -> list[str]:
+    return [key for key, value in table.items() if isinstance(value, list) and key not in _LISTS_BY_NATURE]
+
+
+def require_within_limit(count: int, what: str) -> None:
+    if count > MAX_STEPS:
+        raise InputError(f"{what} multiplies to over {MAX_STEPS:,} steps, which is the limit. Shorten its lists.")
+
+
+def combinations(table: Table, where: str) -> list[Table]:
+    keys = swept_keys(table)
+    for key in keys:
+        if key in ("task", "repeats"):
+            raise InputError(f"{where}: {key} takes one value, not a list.")
+        if not table[key]:
+            raise InputError(f"{where}: {key} is an empty list. Give it a value, or remove it.")
+    require_within_limit(prod(len(table[key]) for key in keys), where)
+    return [table | dict(zip(keys, values, strict=True)) for values in product(*(table[key] for key in keys))]
+
+
+def sweep_layout(table: Table, where: str) -> list[Layout]:
+    layouts: dict[Layout, None] = {}
+    for one in combinations(table, where):
+        layout = validate(Layout, one, where)
+        if layout.volume == "single" and "volume" in swept_keys(table):
+            layout = layout.model_copy(update=dict.fromkeys(VOLUME_KEYS))
+        layouts[layout] = None
+    return list(layouts)
+
+
+def sweep_step(table: Table, number: int, where: str) -> list[SweptStep]:
+    def swept(one: Table) -> SweptStep:
+        variant = ", ".join(f"{key}={one[key]}" for key in swept_keys(table) if len(table[key]) > 1)
+        return SweptStep(number, one, parse_step(one, where), variant)
+
+    steps = [swept(one) for one in combinations(table, where)]
+    if isinstance(steps[0].step, Compress) and not any(getattr(one.step, "codec", "") == REFERENCE for one in steps):
+        references = combinations(table | {"codec": REFERENCE, "force": False}, where)
+        steps[:0] = [swept(one | {"expect": []}) for one in references]
+    return steps
+
+
+def sequences(steps: list[list[SweptStep]]) -> list[list[SweptStep]]:
+    """The steps of each build of a layout. A sweep over a step that changes the state needs a build for each value."""
+    alternatives = [[[one] for one in sweep] if isinstance(sweep[0].step, Change) else [sweep] for sweep in steps]
+    require_within_limit(prod(map(len, alternatives)), "The plan")
+    found: list[list[SweptStep]] = []
+    total = 0
+    for chosen in product(*alternatives):
+        found.append(_with_every_state([one for group in chosen for one in group]))
+        total += len(found[-1])
+        require_within_limit(total, "The plan")
+    return found
+
+
+def _with_every_state(steps: list[SweptStep]) -> list[SweptStep]:
+    sequence: list[SweptStep] = []
+    standing: list[SweptStep] = []
+    for one in steps:
+        sequence.append(one)
+        if isinstance(one.step, Change):
+            sequence += [replace(again, follows=one) for again in standing]
+            require_within_limit(len(sequence), "The plan")
+        elif isinstance(one.step, Probe) and one.step.every_state:
+            standing.append(one)
+    return sequence

@@ -1,0 +1,117 @@
+"""Where the work happens: a directory, virtual disks, or real disks."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fsworkbench.errors import InputError
+from fsworkbench.plan.fields import Model
+from fsworkbench.plan.units import MIB, TIB, counted, format_rate, format_size, parse_size
+
+DEFAULT_SCRATCH = Path("/var/tmp")
+MAX_VIRTUAL_DISKS = 64
+
+
+class Limit(Model):
+    """The speed that each virtual disk is held to, for reads and for writes."""
+
+    iops: int | None = None
+    bytes_per_s: int | None = None
+
+    def __str__(self) -> str:
+        parts = [f"{self.iops} IOPS"] if self.iops else []
+        return " and ".join(parts + ([format_rate(self.bytes_per_s)] if self.bytes_per_s else []))
+
+
+HDD = Limit(iops=300, bytes_per_s=150_000_000)
+
+
+class Directory(Model):
+    kind: Literal["directory"] = "directory"
+    path: Path
+
+    def __str__(self) -> str:
+        return f"directory {self.path}"
+
+
+class Virtual(Model):
+    kind: Literal["virtual"] = "virtual"
+    count: int
+    size_bytes: int
+    limit: Limit | None = None
+    scratch: Path = DEFAULT_SCRATCH
+
+    def __str__(self) -> str:
+        disks = f"{counted(self.count, 'virtual disk')} of {format_size(self.size_bytes)}"
+        return f"{disks}, limited to {self.limit}" if self.limit else disks
+
+
+class Pick(Model):
+    """A disk, and the operator's consent to erase it. Consent is for the hardware with this id, not for the path."""
+
+    path: str
+    id: str | None = None
+    overwrite: bool = False
+
+
+class Disks(Model):
+    kind: Literal["disks"] = "disks"
+    picks: tuple[Pick, ...]
+    scratch: Path = DEFAULT_SCRATCH
+
+    def __str__(self) -> str:
+        return ", ".join(pick.path for pick in self.picks)
+
+
+Target = Annotated[Directory | Virtual | Disks, Field(discriminator="kind")]
+
+
+def parse_folder(text: str) -> Path:
+    """The real path, so that a link changed later leads nowhere new."""
+    if not text.strip():
+        raise InputError("The path is empty. Name a folder.")
+    path = os.path.realpath(os.path.expanduser(text))
+    if not path.isprintable():
+        raise InputError(f"{path!r} has characters that cannot be shown. Pick another folder.")
+    return Path(path)
+
+
+def parse_virtual(text: str, limit: str | None = None, scratch: Path = DEFAULT_SCRATCH) -> Virtual:
+    match = re.fullmatch(r"\s*(?:([0-9]{1,9})\s*[x×*]\s*)?(.*)", text, re.IGNORECASE | re.DOTALL)
+    assert match
+    try:
+        count, size = int(match[1] or 1), parse_size(match[2])
+    except InputError:
+        raise InputError(f"'{text}' does not describe virtual disks. Write it like 1G or 4x2G.") from None
+    if not 1 <= count <= MAX_VIRTUAL_DISKS:
+        raise InputError(f"There can be 1 to {MAX_VIRTUAL_DISKS} virtual disks, not {count}.")
+    if not 16 * MIB <= size <= 1024 * TIB:
+        raise InputError(f"A virtual disk can have 16M to 1024T, not {format_size(size)}. Write it like 1G or 4x2G.")
+    return Virtual(count=count, size_bytes=size - size % 4096, limit=parse_limit(limit or ""), scratch=scratch)
+
+
+def parse_limit(text: str) -> Limit | None:
+    """`hdd`, or either or both of `300iops` and `150MB/s`."""
+    words = text.lower().replace(" ", "")
+    if words in ("", "none"):
+        return None
+    if words == "hdd":
+        return HDD
+    wrong = InputError(
+        f"'{text}' is not a limit. Write hdd, or the like of 300iops,150MB/s (at least 2iops and 100kB/s)."
+    )
+    found: dict[str, int] = {}
+    for part in re.split(r"[,+]|and|(?<=iops)(?=\d)|(?<=/s)(?=\d)", words):
+        if iops := re.fullmatch(r"([0-9]{1,9})iops|iops=([0-9]{1,9})", part):
+            key, value, least = "iops", int(iops[1] or iops[2]), 2
+        elif rate := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?[kmg](?:i?b)?)(?:/s|ps)?", part):
+            key, value, least = "bytes_per_s", parse_size(rate[1]), 100_000
+        else:
+            raise wrong
+        if key in found or value < least:
+            raise wrong
+        found[key] = value
+    return Limit(**found)

@@ -1,0 +1,130 @@
+"""Sizes, durations and shares: read as people type them, and written as people read them."""
+
+import re
+from dataclasses import dataclass
+
+from fsworkbench.errors import InputError
+
+KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
+
+_QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})\s*(.*)", re.ASCII)
+_BYTES = {"": 1, "b": 1} | {
+    letter + suffix: base**power
+    for power, letter in enumerate("kmgtp", 1)
+    for suffix, base in (("", 1024), ("ib", 1024), ("b", 1000))
+}
+_SECONDS = {
+    word: seconds
+    for words, seconds in (
+        (("ms",), 0.001),
+        (("", "s", "sec", "secs", "second", "seconds"), 1),
+        (("m", "min", "mins", "minute", "minutes"), 60),
+        (("h", "hr", "hour", "hours"), 3600),
+        (("d", "day", "days"), 86400),
+    )
+    for word in words
+}
+
+
+@dataclass(frozen=True)
+class Room:
+    """What a relative size, such as `2x ram` or `50% free`, is relative to."""
+
+    ram_bytes: int
+    free_bytes: int
+
+
+def split_quantity(value: object, kind: str, examples: str) -> tuple[float, str]:
+    """The number, and its unit in lower case with no spaces."""
+    match = _QUANTITY.fullmatch(" ".join(str(value).lower().replace("×", "x").split()))
+    if not match:
+        raise InputError(f"'{value}' is not a {kind}. Write it like {examples}.")
+    return float(match[1]), match[2].replace(" ", "")
+
+
+def parse_size(value: object, room: Room | None = None) -> int:
+    """`K` and `KiB` are binary, `kB` is decimal. Relative sizes need a room."""
+    examples = "4K, 256M or 1.5GB" + (", or as '2x ram' or '50% free'" if room else "")
+    number, unit = split_quantity(value, "size", examples)
+    if unit in _BYTES:
+        return round(number * _BYTES[unit])
+    if room and (relative := re.fullmatch(r"(x|%)(?:of)?(ram|free)", unit)):
+        whole = room.ram_bytes if relative[2] == "ram" else room.free_bytes
+        return int(number * whole / (100 if relative[1] == "%" else 1))
+    raise InputError(f"'{value}' is not a size. Write it like {examples}.")
+
+
+def parse_duration(value: object) -> float:
+    examples = "90s, 1.5 min or 2h"
+    number, unit = split_quantity(value, "duration", examples)
+    if unit not in _SECONDS:
+        raise InputError(f"'{value}' is not a duration. Write it like {examples}.")
+    return number * _SECONDS[unit]
+
+
+def parse_share(value: object) -> float:
+    """`80%`, `80` and `0.8` are the same. A bare 1 could be either end of the scale."""
+    number, unit = split_quantity(value, "share", "80%")
+    if unit not in ("", "%"):
+        raise InputError(f"'{value}' is not a share. Write it like 80%.")
+    if not unit and number == 1:
+        raise InputError("1 could mean 1% or 100%. Add the percent sign.")
+    return number / 100 if unit or number > 1 else number
+
+
+def _scaled(value: float, base: int, prefixes: tuple[str, ...]) -> tuple[str, str]:
+    power = 0
+    while abs(value) >= 999.5 and power < len(prefixes) - 1:
+        value /= base
+        power += 1
+    return (f"{value:.0f}" if abs(value) >= 9.95 else f"{value:.2g}"), prefixes[power]
+
+
+def format_size(size: float) -> str:
+    """Sizes of files and disks are binary, as `df -h` has them."""
+    return "{} {}B".format(*_scaled(size, 1024, ("", "Ki", "Mi", "Gi", "Ti", "Pi")))
+
+
+def format_decimal_bytes(size: float) -> str:
+    """Speeds are decimal, as data sheets have them."""
+    return "{} {}B".format(*_scaled(size, 1000, ("", "k", "M", "G", "T", "P")))
+
+
+def format_rate(bytes_per_s: float) -> str:
+    return f"{format_decimal_bytes(bytes_per_s)}/s"
+
+
+def format_count(count: float) -> str:
+    return "".join(_scaled(count, 1000, ("", "k", "M", "G", "T")))
+
+
+def format_share(share: float) -> str:
+    """Never rounds a little to none, or most to all."""
+    percent = share * 100
+    if 0 < percent < 0.1:
+        return "<0.1%"
+    if 99.9 < percent < 100:
+        return ">99.9%"
+    return f"{percent:.1f}%" if 0 < percent < 1 or 99 < percent < 100 else f"{round(percent)}%"
+
+
+def format_duration(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} h"
+    if seconds >= 100:
+        return f"{seconds / 60:.0f} min"
+    if seconds == 0:
+        return "0 s"
+    return "{} {}s".format(*_scaled(seconds * 1e9, 1000, ("n", "µ", "m", "")))
+
+
+def spell_size(size: int) -> str:
+    """The shortest text that reads back as exactly this size."""
+    for letter, unit in (("T", TIB), ("G", GIB), ("M", MIB), ("K", KIB)):
+        if size and size % unit == 0:
+            return f"{size // unit}{letter}"
+    return str(size)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,1 @@
+"""What happened: events, requests, the run folder, and the fold from events to state."""

@@ -1,0 +1,190 @@
+"""Everything that a run can say. The runner appends these to the run folder; all that is shown comes from them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 1
+
+RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
+StepStatus = Literal["queued", "running", "done", "skipped", "stopped", "failed"]
+Metrics = dict[str, int | float]
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Histogram(Data):
+    """`values[i]` is what falls from `lower[i]` up to the next bound. The last bin has no upper bound."""
+
+    lower: list[int | float]
+    values: list[int]
+
+
+class BuildInfo(Data):
+    """One build of a layout. `variant` names the swept aging or defrag values, when there is a build for each."""
+
+    label: str
+    variant: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.variant})" if self.variant else self.label
+
+
+class StepInfo(Data):
+    """`id` is unique in the run. `number` is the step's place in the plan."""
+
+    id: int
+    build: int
+    number: int
+    task: str
+    title: str
+    skip_reason: str = ""
+
+
+class RunStarted(Data):
+    kind: Literal["run-started"] = "run-started"
+    format: int = FORMAT
+    id: str
+    title: str
+    target: str
+    conditions: list[str]
+    host: dict[str, Any]
+    notices: list[str]
+    builds: list[BuildInfo]
+    steps: list[StepInfo]
+
+
+class BuildStarted(Data):
+    kind: Literal["build-started"] = "build-started"
+    build: int
+
+
+class BuildReady(Data):
+    kind: Literal["build-ready"] = "build-ready"
+    path: str
+    filesystem: str
+    mount_options: str
+    devices: list[str]
+
+
+class BuildEnded(Data):
+    kind: Literal["build-ended"] = "build-ended"
+    error: str = ""
+
+
+class StepsQueued(Data):
+    kind: Literal["steps-queued"] = "steps-queued"
+    steps: list[StepInfo]
+
+
+class StepStarted(Data):
+    """`state` is the filesystem's state after the step. Steps of one `series` share a chart, each as a `segment`."""
+
+    kind: Literal["step-started"] = "step-started"
+    id: int
+    state: str
+    params: dict[str, Any]
+    series: str
+    segment: str
+
+
+class StepEnded(Data):
+    """`warnings` are those that only all the repeats together can show."""
+
+    kind: Literal["step-ended"] = "step-ended"
+    id: int
+    status: StepStatus
+    reason: str = ""
+    warnings: list[str] = Field(default_factory=list)
+
+
+class Activity(Data):
+    """What is going on now, and how far along the step is."""
+
+    kind: Literal["activity"] = "activity"
+    text: str
+    progress: float | None = None
+
+
+class Sample(Data):
+    """One interval of timed work. `measure` says what was counted; CPU loads are shares of the whole machine."""
+
+    kind: Literal["sample"] = "sample"
+    measure: str
+    unit: Literal["bytes", "ops"]
+    interval_s: float
+    per_s: float
+    per_cpu_s: float | None
+    task_load: float
+    kernel_load: float | None
+    latency_p99_s: float | None = None
+    disk_bytes_per_s: dict[str, float] = Field(default_factory=dict)
+    progress: float | None = None
+
+
+class Survey(Data):
+    """Fragments and free space. An estimate was taken piecemeal, while the files were changing."""
+
+    kind: Literal["survey"] = "survey"
+    estimate: bool = False
+    metrics: Metrics
+    histograms: dict[str, Histogram]
+    warnings: list[str] = Field(default_factory=list)
+
+
+class Measurement(Data):
+    """The figures of one repeat. `settled` holds the parameters that only running could settle."""
+
+    kind: Literal["measurement"] = "measurement"
+    repeat: int = 1
+    metrics: Metrics
+    histograms: dict[str, Histogram] = Field(default_factory=dict)
+    warnings: list[str] = Field(default_factory=list)
+    settled: dict[str, Any] = Field(default_factory=dict)
+
+
+class Waiting(Data):
+    """The layout stays mounted until a request comes."""
+
+    kind: Literal["waiting"] = "waiting"
+
+
+class Notice(Data):
+    kind: Literal["notice"] = "notice"
+    text: str
+
+
+class RunEnded(Data):
+    kind: Literal["run-ended"] = "run-ended"
+    status: RunStatus
+    reason: str = ""
+    exit_code: int
+
+
+Event = Annotated[
+    RunStarted
+    | BuildStarted
+    | BuildReady
+    | BuildEnded
+    | StepsQueued
+    | StepStarted
+    | StepEnded
+    | Activity
+    | Sample
+    | Survey
+    | Measurement
+    | Waiting
+    | Notice
+    | RunEnded,
+    Field(discriminator="kind"),
+]
+
+
+class Entry(Data):
+    """One line of the event log: an event, and its time in seconds since 1970."""
+
+    at: float
+    event: Event

@@ -1,0 +1,125 @@
+"""The run folder: where runs live, what is in one, and whether its runner is alive."""
+
+import fcntl
+import os
+import pwd
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from fsworkbench.errors import InputError
+
+
+def runs_home() -> Path:
+    if chosen := os.environ.get("FSWORKBENCH_HOME"):
+        return Path(chosen).expanduser().resolve() / "runs"
+    data = platformdirs.user_data_path("fsworkbench").resolve()
+    if os.geteuid() == 0 and any(folder.exists() and folder.stat().st_uid for folder in (data, *data.parents)):
+        # sudo can keep the caller's HOME. Root's runs do not go in another user's folder.
+        data = Path(pwd.getpwuid(0).pw_dir) / ".local/share/fsworkbench"
+    return data / "runs"
+
+
+def new_run_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.json"
+
+    @property
+    def plan(self) -> Path:
+        return self.path / "plan.toml"
+
+    @property
+    def commands(self) -> Path:
+        return self.path / "commands.log"
+
+    @property
+    def runner_log(self) -> Path:
+        return self.path / "runner.log"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "undo.json"
+
+    @property
+    def requests(self) -> Path:
+        return self.path / "requests"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "lock"
+
+    def is_alive(self) -> bool:
+        """A runner is alive while it holds its lock. The kernel lets go of it however the runner ends."""
+        try:
+            with self.lock.open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except OSError:
+            pass
+        return False
+
+
+def all_runs() -> list[RunFolder]:
+    """Newest first."""
+    home = runs_home()
+    folders = [RunFolder(path) for path in home.iterdir()] if home.is_dir() else []
+    return sorted((folder for folder in folders if os.path.isfile(folder.events)), key=_age, reverse=True)
+
+
+def _age(folder: RunFolder) -> float:
+    """From the log's first line: ids are in local time and whole seconds, and a copy has new file times."""
+    try:
+        with folder.events.open("rb") as log:
+            return float(log.read(64).partition(b":")[2].partition(b",")[0])
+    except (OSError, ValueError):
+        return 0
+
+
+def find_run(name: str) -> RunFolder:
+    """By its id, a unique start of one, its folder, or `last`."""
+    if name and os.path.isfile(RunFolder(Path(name)).events):
+        return RunFolder(Path(name).resolve())
+    runs = all_runs()
+    matches = runs[:1] if name == "last" else [run for run in runs if name and run.id.startswith(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"'{name}' fits {len(matches)} runs, such as {matches[0].id} and {matches[1].id}. Type more.")
+    if not runs:
+        raise InputError(f"There are no runs in {runs_home()}. Runs started with sudo are root's.")
+    raise InputError(f"There is no run '{name}'. `fsworkbench runs` lists them.")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader, or a crash, finds the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.new")
+    with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

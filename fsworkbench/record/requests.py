@@ -1,0 +1,54 @@
+"""How a run is told what to do: the order that starts it, and requests, which are files in its folder."""
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from fsworkbench.errors import Refusal
+from fsworkbench.plan.document import Plan
+from fsworkbench.plan.fields import Table
+from fsworkbench.plan.target import Target
+from fsworkbench.record.folder import RunFolder
+
+
+class Order(BaseModel):
+    """With `hold`, the last layout stays mounted when its steps are done, until a request ends the run."""
+
+    plan: Plan
+    target: Target
+    hold: bool = False
+    notices: list[str] = Field(default_factory=list)
+
+
+class Request(BaseModel):
+    """`add` a step; `pause`, which ends the running step and keeps the layout; `proceed`; or `stop` and tear down."""
+
+    kind: Literal["add", "pause", "proceed", "stop"]
+    step: Table = Field(default_factory=dict)
+
+
+def send(folder: RunFolder, request: Request) -> None:
+    if not folder.is_alive():
+        raise Refusal(f"Run {folder.id} is over.")
+    name = f"{time.time_ns()}-{os.getpid()}"
+    try:
+        draft = folder.requests / f"{name}.new"
+        draft.write_text(request.model_dump_json(), encoding="utf-8")
+        draft.chmod(0o644)
+        draft.rename(folder.requests / f"{name}.json")
+    except PermissionError:
+        raise Refusal(f"Run {folder.id} belongs to {folder.path.owner()}, and only its owner can steer it.") from None
+
+
+def receive(folder: RunFolder) -> Iterator[Request]:
+    """The folder is the owner's alone, so whatever is in it comes from the owner, or from root."""
+    for path in sorted(folder.requests.glob("*.json")):
+        text = path.read_bytes()
+        path.unlink()
+        try:
+            yield Request.model_validate_json(text)
+        except ValidationError:
+            continue

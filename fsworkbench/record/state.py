@@ -1,0 +1,214 @@
+"""The fold from events to the state of a run. The runner, the screens and `show` all use this one."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from fsworkbench.plan.steps import FRESH
+from fsworkbench.record import events
+from fsworkbench.record.events import Histogram, Metrics, RunStatus, StepStatus
+from fsworkbench.record.trace import Trace
+
+_LOG_LINES = 200
+_TRACES = 32
+
+
+class Result(BaseModel):
+    """The figures of one repeat of one step. These fields are a contract."""
+
+    layout: str
+    variant: str = ""
+    state: str
+    step: int
+    step_id: int = 0
+    task: str
+    title: str = ""
+    params: dict[str, Any]
+    repeat: int = 1
+    metrics: Metrics
+    histograms: dict[str, Histogram]
+    warnings: list[str]
+    conditions: list[str] = Field(default_factory=list)
+
+
+class StepState(BaseModel):
+    info: events.StepInfo
+    status: StepStatus = "queued"
+    reason: str = ""
+    started: events.StepStarted | None = None
+    started_at: float | None = None
+
+
+class BuildState(BaseModel):
+    info: events.BuildInfo
+    ready: events.BuildReady | None = None
+    state: str = FRESH
+    error: str = ""
+
+
+class RunState(BaseModel):
+    start: events.RunStarted
+    started_at: float
+    updated_at: float
+    status: RunStatus = "running"
+    reason: str = ""
+    exit_code: int = 0
+    builds: list[BuildState] = Field(default_factory=list)
+    steps: list[StepState] = Field(default_factory=list)
+    results: list[Result] = Field(default_factory=list)
+    notices: list[str] = Field(default_factory=list)
+    log: list[tuple[float, str]] = Field(default_factory=list)
+    build_index: int = 0
+    step_id: int | None = None
+    waiting: bool = False
+    activity: str = ""
+    progress: float | None = None
+    sample: events.Sample | None = None
+    survey: events.Survey | None = None
+    traces: dict[str, Trace] = Field(default_factory=dict)
+
+    @property
+    def build(self) -> BuildState:
+        return self.builds[self.build_index]
+
+    @property
+    def step(self) -> StepState | None:
+        """The step that is running."""
+        return None if self.step_id is None else self.steps[self.step_id]
+
+    @property
+    def trace(self) -> Trace | None:
+        """The trace that was added to last."""
+        return next(reversed(self.traces.values()), None)
+
+    def results_of(self, step_id: int) -> list[Result]:
+        return [result for result in self.results if result.step_id == step_id]
+
+
+def begin(start: events.RunStarted, at: float) -> RunState:
+    state = RunState(start=start, started_at=at, updated_at=at, notices=list(start.notices))
+    state.builds = [BuildState(info=info) for info in start.builds]
+    _queue(state, start.steps)
+    return state
+
+
+def fold(state: RunState, entry: events.Entry) -> None:
+    state.updated_at = entry.at
+    match event := entry.event:
+        case events.BuildStarted() | events.BuildReady() | events.BuildEnded():
+            _fold_build(state, event)
+        case events.StepsQueued() | events.StepStarted() | events.StepEnded() | events.Measurement():
+            _fold_step(state, event)
+        case events.Activity() | events.Sample() | events.Survey():
+            _fold_progress(state, event)
+        case events.Waiting():
+            state.waiting, state.activity, state.progress = True, "", None
+        case events.Notice():
+            state.notices.append(event.text)
+            _log(state, event.text)
+        case events.RunEnded():
+            end(state, event)
+
+
+def end(state: RunState, event: events.RunEnded) -> None:
+    state.status, state.reason, state.exit_code = event.status, event.reason, event.exit_code
+    state.step_id, state.waiting, state.activity, state.progress = None, False, "", None
+    for step in state.steps:
+        if step.status == "running":
+            step.status, step.reason = "stopped", f"the run was {event.status}"
+        elif step.status == "queued":
+            step.status, step.reason = "skipped", "the run ended first"
+
+
+def _queue(state: RunState, steps: list[events.StepInfo]) -> None:
+    for info in steps:
+        state.steps.append(
+            StepState(info=info, status="skipped" if info.skip_reason else "queued", reason=info.skip_reason)
+        )
+
+
+def _log(state: RunState, text: str) -> None:
+    state.log.append((state.updated_at, text))
+    del state.log[:-_LOG_LINES]
+
+
+def _fold_build(state: RunState, event: events.BuildStarted | events.BuildReady | events.BuildEnded) -> None:
+    match event:
+        case events.BuildStarted():
+            state.build_index, state.waiting = event.build, False
+            state.survey, state.sample, state.traces = None, None, {}
+        case events.BuildReady():
+            state.build.ready = event
+        case events.BuildEnded():
+            state.build.error = event.error
+            for step in state.steps:
+                if event.error and step.info.build == state.build_index and step.status == "queued":
+                    step.status, step.reason = "skipped", "the layout failed"
+
+
+def _fold_step(
+    state: RunState, event: events.StepsQueued | events.StepStarted | events.StepEnded | events.Measurement
+) -> None:
+    match event:
+        case events.StepsQueued():
+            _queue(state, event.steps)
+        case events.StepStarted():
+            step = state.steps[event.id]
+            step.status, step.started, step.started_at = "running", event, state.updated_at
+            state.step_id, state.waiting, state.activity, state.progress = event.id, False, "", None
+            state.sample = None
+            _log(state, step.info.title)
+        case events.Measurement():
+            state.results.append(_result(state, event))
+        case events.StepEnded():
+            step = state.steps[event.id]
+            step.status, step.reason = event.status, event.reason
+            results = state.results_of(event.id)
+            if step.started and step.started.state != state.build.state:
+                # A filesystem whose aging was cut short is neither fresh nor aged.
+                state.build.state = step.started.state if results else f"partly {step.started.state}"
+            for result in results:
+                result.warnings += event.warnings
+            state.step_id, state.activity, state.progress = None, "", None
+            _log(state, f"{step.info.title}: {event.reason or event.status}")
+
+
+def _fold_progress(state: RunState, event: events.Activity | events.Sample | events.Survey) -> None:
+    match event:
+        case events.Activity():
+            if event.text != state.activity:
+                _log(state, f"  {event.text}")
+            state.activity, state.progress, state.waiting = event.text, event.progress, False
+        case events.Survey():
+            state.survey = event
+        case events.Sample():
+            assert state.step and state.step.started
+            started = state.step.started
+            key = f"{started.series} {event.measure}"
+            trace = state.traces.pop(key, None) or Trace(measure=event.measure, unit=event.unit)
+            trace.add(started.id, started.segment, event)
+            state.traces[key] = trace
+            if len(state.traces) > _TRACES:
+                del state.traces[next(iter(state.traces))]
+            state.sample = event
+            state.progress = state.progress if event.progress is None else event.progress
+
+
+def _result(state: RunState, event: events.Measurement) -> Result:
+    assert state.step and state.step.started
+    info, started = state.step.info, state.step.started
+    return Result(
+        layout=state.build.info.label,
+        variant=state.build.info.variant,
+        state=started.state,
+        step=info.number,
+        step_id=info.id,
+        task=info.task,
+        title=info.title,
+        params=started.params | event.settled,
+        repeat=event.repeat,
+        metrics=event.metrics,
+        histograms=event.histograms,
+        warnings=list(event.warnings),
+        conditions=[word for word in state.start.conditions if word != "limited" or info.task == "bench"],
+    )

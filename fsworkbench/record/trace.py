@@ -1,0 +1,58 @@
+"""The history behind the live charts, in bounded memory however long a step runs."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from fsworkbench.record.events import Sample
+
+_POINTS = 256
+_SEGMENTS = 12
+
+
+class Point(NamedTuple):
+    interval_s: float
+    per_s: float
+    per_cpu_s: float | None
+    latency_p99_s: float | None
+
+
+class Segment(BaseModel):
+    """The samples of one step. A point stands for at least `grain_s`, which doubles whenever there are too many."""
+
+    step_id: int
+    label: str
+    points: list[Point] = Field(default_factory=list)
+    grain_s: float = 0
+
+    def add(self, point: Point) -> None:
+        if self.points and self.points[-1].interval_s < self.grain_s:
+            point = merge(self.points.pop(), point)
+        self.points.append(point)
+        if len(self.points) == _POINTS:
+            self.points = [merge(*pair) for pair in zip(self.points[::2], self.points[1::2], strict=True)]
+            self.grain_s = sum(point.interval_s for point in self.points) / len(self.points)
+
+
+class Trace(BaseModel):
+    """One quantity through the steps that can be compared by it, such as one benchmark in each state."""
+
+    measure: str
+    unit: Literal["bytes", "ops"]
+    segments: list[Segment] = Field(default_factory=list)
+
+    def add(self, step_id: int, label: str, sample: Sample) -> None:
+        if not self.segments or self.segments[-1].step_id != step_id:
+            self.segments = [*self.segments[1 - _SEGMENTS :], Segment(step_id=step_id, label=label)]
+        self.segments[-1].add(Point(sample.interval_s, sample.per_s, sample.per_cpu_s, sample.latency_p99_s))
+
+
+def merge(*points: Point) -> Point:
+    """Rates are total work over total time, and latency is the worst of the parts."""
+    interval_s = sum(point.interval_s for point in points)
+    work = sum(point.per_s * point.interval_s for point in points)
+    costed = [(point.per_s * point.interval_s, point.per_cpu_s) for point in points if point.per_cpu_s]
+    cpu_s = sum(part / per_cpu_s for part, per_cpu_s in costed)
+    per_cpu_s = sum(part for part, _ in costed) / cpu_s if cpu_s else None
+    latencies = [point.latency_p99_s for point in points if point.latency_p99_s is not None]
+    return Point(interval_s, work / interval_s, per_cpu_s, max(latencies, default=None))
