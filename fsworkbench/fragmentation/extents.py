@@ -1,0 +1,74 @@
+"""The extents of a file, from FIEMAP, and how they join into fragments."""
+
+import fcntl
+import struct
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from fsworkbench.fragmentation.ioctl import read_write
+
+_HEADER = struct.Struct("=QQIIII")
+_EXTENT = struct.Struct("=QQQ16xI12x")
+_FS_IOC_FIEMAP = read_write(ord("f"), 11, _HEADER.size)
+_PER_CALL = 128
+_END = 2**64 - 1
+_LAST, _UNKNOWN, _DELALLOC, _ENCODED, _INLINE = 0x1, 0x2, 0x4, 0x8, 0x200
+
+
+class Extent(NamedTuple):
+    """`length` bytes of the file, from `logical` on, take `stored` bytes of the volume, from `physical` on."""
+
+    logical: int
+    physical: int
+    length: int
+    stored: int
+
+
+class Pending(Exception):
+    """Some of the file is not yet written out, so it has no place."""
+
+
+class Unmapped(Exception):
+    """The kernel does not say enough to tell where the file lies."""
+
+
+def fiemap(fd: int) -> Iterator[Extent]:
+    """Data kept in the inode is no extent. Of a compressed one, FIEMAP gives only the length before compression."""
+    start = 0
+    while True:
+        buffer = bytearray(_HEADER.size + _PER_CALL * _EXTENT.size)
+        _HEADER.pack_into(buffer, 0, start, _END - start, 0, 0, _PER_CALL, 0)
+        try:
+            fcntl.ioctl(fd, _FS_IOC_FIEMAP, buffer)
+        except OSError as error:
+            raise Unmapped from error
+        count = _HEADER.unpack_from(buffer)[3]
+        for logical, physical, length, flags in _EXTENT.iter_unpack(buffer[_HEADER.size :][: count * _EXTENT.size]):
+            if flags & _DELALLOC:
+                raise Pending
+            if flags & (_UNKNOWN | _ENCODED) and not flags & _INLINE:
+                raise Unmapped
+            if not flags & _INLINE:
+                yield Extent(logical, physical, length, length)
+            if flags & _LAST:
+                return
+            start = logical + length
+        if not count:
+            return
+
+
+def count_fragments(extents: Iterable[Extent]) -> tuple[int, int]:
+    """The fragments, and the bytes of the file in them. A gap on the volume that equals a hole is no break."""
+    fragments = mapped_bytes = 0
+    previous = None
+    for extent in extents:
+        if previous is None or not _continues(previous, extent):
+            fragments += 1
+        mapped_bytes += extent.length
+        previous = extent
+    return fragments, mapped_bytes
+
+
+def _continues(previous: Extent, extent: Extent) -> bool:
+    hole = extent.logical - previous.logical - previous.length
+    return extent.physical - previous.physical - previous.stored in (0, hole)

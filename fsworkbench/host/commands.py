@@ -1,0 +1,149 @@
+"""The one way to run a command: as an argument list, under LC_ALL=C, logged, and never outliving us."""
+
+import ctypes
+import logging
+import os
+import select
+import shlex
+import signal
+import subprocess
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fsworkbench.errors import Refusal, WorkbenchError
+from fsworkbench.host.tools import describe_missing, find_tool
+
+LOG = logging.getLogger("fsworkbench.commands")
+TICK_S = 0.1
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_KILL_PATIENCE_S = 10
+
+
+class CommandError(WorkbenchError):
+    def __init__(self, argv: Sequence[str], code: int, output: str) -> None:
+        ending = f"was killed by signal {-code}" if code < 0 else f"failed with code {code}"
+        words = " ".join(" ".join(output.splitlines()[-4:]).split())[:500]
+        super().__init__(f"{Path(argv[0]).name} {ending}" + (f": {words}" if words else "."))
+        self.argv, self.code, self.output = argv, code, output
+
+
+def _resolve(argv: Sequence[str]) -> str:
+    if not (program := find_tool(argv[0])):
+        raise Refusal(describe_missing([argv[0]]))
+    LOG.info("$ %s", shlex.join(argv))
+    return program
+
+
+def _environment() -> dict[str, str]:
+    return os.environ | {"LC_ALL": "C"}
+
+
+def run(*argv: str, ok: Sequence[int] = (0,), timeout_s: float | None = None) -> subprocess.CompletedProcess[str]:
+    """For commands that are over in a moment, or must not be cut short."""
+    try:
+        done = subprocess.run(
+            argv,
+            executable=_resolve(argv),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=_environment(),
+            timeout=timeout_s,
+        )
+    except subprocess.TimeoutExpired:
+        raise WorkbenchError(f"{argv[0]} gave no answer in {timeout_s:g} s.") from None
+    output = done.stdout + done.stderr
+    LOG.info("%s[exit %d]", output, done.returncode)
+    if done.returncode not in ok:
+        raise CommandError(argv, done.returncode, output)
+    return done
+
+
+def stream(
+    argv: Sequence[str], *, cwd: Path | None = None, cgroup: Path | None = None, log_output: bool = True
+) -> Generator[str | None, None, None]:
+    """Yield each line of output, and None at every quiet tick. Closing the generator kills the command.
+
+    Only for a process with one thread, since it runs code between fork and exec.
+    """
+    child = subprocess.Popen(
+        argv,
+        executable=_resolve(argv),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        cwd=cwd,
+        env=_environment(),
+        process_group=0,
+        preexec_fn=_before_exec(cgroup),
+    )
+    assert child.stdout
+    tail: deque[str] = deque(maxlen=200)
+    try:
+        for line in _lines(child.stdout.fileno()):
+            if line is not None:
+                tail.append(line)
+                if log_output:
+                    LOG.info("%s", line)
+            yield line
+        while not _has_ended(child):
+            yield None
+    finally:
+        child.stdout.close()
+        _end_group(child)
+        LOG.info("[exit %s]", child.returncode)
+    if child.returncode:
+        raise CommandError(argv, child.returncode, "\n".join(tail))
+
+
+def _before_exec(cgroup: Path | None) -> Callable[[], None]:
+    def prepare() -> None:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        if cgroup:
+            (cgroup / "cgroup.procs").write_text(str(os.getpid()))
+
+    return prepare
+
+
+def _lines(pipe: int) -> Generator[str | None, None, None]:
+    pending = b""
+    while True:
+        if not select.select([pipe], [], [], TICK_S)[0]:
+            yield None
+        elif chunk := os.read(pipe, 1 << 16):
+            *lines, pending = (pending + chunk).split(b"\n")
+            yield from (line.decode(errors="replace") for line in lines)
+        else:
+            yield pending.decode(errors="replace") or None
+            return
+
+
+def _has_ended(child: subprocess.Popen[bytes]) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(TICK_S)
+    return child.returncode is not None
+
+
+def _end_group(child: subprocess.Popen[bytes]) -> None:
+    """Wait for the command's own children too: until they are gone, they keep the filesystem busy."""
+    if child.returncode == 0:
+        return
+    deadline = time.monotonic() + _KILL_PATIENCE_S
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
+    while child.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.01)
+    with suppress(ChildProcessError):
+        while child.returncode is not None and time.monotonic() < deadline:
+            if not os.waitpid(-child.pid, os.WNOHANG)[0]:
+                time.sleep(0.01)
+
+
+def adopt_orphans() -> None:
+    """Make this process the parent of its grandchildren when their own parent dies, so that it can wait for them."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))

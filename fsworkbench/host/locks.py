@@ -1,0 +1,56 @@
+"""One run a disk. The lock is not on the device node, because udev stops watching a device that is locked."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from fsworkbench.errors import Refusal
+from fsworkbench.host import sysfs
+
+_FOLDER = Path("/run/fsworkbench")
+_held: dict[Path, int] = {}
+
+
+def _lock_path(device: Path) -> Path:
+    return _FOLDER / sysfs.spell_number(sysfs.number_of(sysfs.whole_disk(device)))
+
+
+def holder(device: Path) -> str | None:
+    """The id of the other run that holds this disk, or the disk of this partition."""
+    path = _lock_path(device)
+    if path in _held:
+        return None
+    with suppress(OSError), path.open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return lock.read() or "that is just starting"
+    return None
+
+
+def claim(device: Path, run_id: str) -> None:
+    path = _lock_path(device)
+    _FOLDER.mkdir(mode=0o700, exist_ok=True)
+    deadline = time.monotonic() + 0.5  # Someone who only looks holds the lock for a moment.
+    while path not in _held:
+        fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        with suppress(BlockingIOError, FileNotFoundError):
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if os.path.samestat(os.fstat(fd), path.stat()):  # Its last holder may have removed this very file.
+                os.ftruncate(fd, 0)
+                os.write(fd, run_id.encode())
+                _held[path] = fd
+                return
+        os.close(fd)
+        if time.monotonic() > deadline:
+            raise Refusal(f"{device.name} is in use: held by run {holder(device)}. Wait for it, or pick another disk.")
+        time.sleep(0.02)
+
+
+def release_all() -> None:
+    while _held:
+        path, fd = _held.popitem()
+        path.unlink(missing_ok=True)
+        os.close(fd)

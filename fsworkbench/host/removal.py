@@ -1,0 +1,36 @@
+"""Removes a folder of ours, following no links and crossing no mounts."""
+
+import os
+from pathlib import Path
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.host.mounts import mount_id, read_mounts
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def remove_tree(folder: Path) -> None:
+    if not os.path.lexists(folder):
+        return
+    if mount := next((mount for mount in read_mounts() if mount.point.is_relative_to(folder)), None):
+        raise WorkbenchError(f"{folder} was not removed, because something is mounted at {mount.point}. Unmount it.")
+    parent = os.open(folder.parent, os.O_PATH | os.O_DIRECTORY)
+    try:
+        _remove(parent, folder.name, mount_id(parent))
+    finally:
+        os.close(parent)
+
+
+def _remove(parent: int, name: str, mount: int) -> None:
+    fd = os.open(name, _FOLDER, dir_fd=parent)
+    try:
+        if mount_id(fd) != mount:
+            raise WorkbenchError(f"'{name}' was not removed, because something is mounted there. Unmount it.")
+        for entry in list(os.scandir(fd)):
+            if entry.is_dir(follow_symlinks=False):
+                _remove(fd, entry.name, mount)
+            else:
+                os.unlink(entry.name, dir_fd=fd)
+    finally:
+        os.close(fd)
+    os.rmdir(name, dir_fd=parent)

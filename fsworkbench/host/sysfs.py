@@ -1,0 +1,79 @@
+"""Block devices as sysfs shows them. Devices are told apart by number, never by name: sdaa is no part of sda."""
+
+import os
+import stat
+from pathlib import Path
+
+SECTOR_BYTES = 512  # sysfs counts in these, whatever the device's own sector size.
+
+
+def read(path: Path) -> str:
+    """An attribute, or "" where this kernel or device has none."""
+    try:
+        return os.fsdecode(path.read_bytes()).strip()
+    except OSError:
+        return ""
+
+
+def device_number(path: str | Path) -> int | None:
+    """Of the block device at this path, if it is one."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_rdev if stat.S_ISBLK(found.st_mode) else None
+
+
+def parse_number(text: str) -> int:
+    major, minor = text.split(":")
+    return os.makedev(int(major), int(minor))
+
+
+def spell_number(number: int) -> str:
+    return f"{os.major(number)}:{os.minor(number)}"
+
+
+def folder_of(number: int) -> Path:
+    return Path("/sys/dev/block", spell_number(number)).resolve()
+
+
+def number_of(folder: Path) -> int:
+    return parse_number((folder / "dev").read_text())
+
+
+def is_partition(folder: Path) -> bool:
+    return (folder / "partition").exists()
+
+
+def whole_disk(folder: Path) -> Path:
+    return folder.parent if is_partition(folder) else folder
+
+
+def partitions(folder: Path) -> list[Path]:
+    return sorted(marker.parent for marker in folder.glob("*/partition"))
+
+
+def node(folder: Path) -> str:
+    return "/dev/" + folder.name.replace("!", "/")
+
+
+def size_bytes(folder: Path) -> int:
+    return int(read(folder / "size") or 0) * SECTOR_BYTES
+
+
+def loop_files() -> dict[Path, str]:
+    """The backing file of each attached loop device, by the device's sysfs folder."""
+    found = {path.parent.parent.resolve(): read(path) for path in Path("/sys/block").glob("loop*/loop/backing_file")}
+    return {folder: backing for folder, backing in found.items() if backing}
+
+
+def served_from_memory(number: int) -> bool:
+    """A loop device without direct I/O is answered by the host's page cache, whatever its own counters say."""
+    return read(whole_disk(folder_of(number)) / "loop/dio") == "0"
+
+
+def btrfs_members() -> list[list[Path]]:
+    """The devices of each mounted Btrfs. All but one of them look unmounted everywhere else."""
+    return [
+        [link.resolve() for link in sorted(devices.glob("*"))] for devices in Path("/sys/fs/btrfs").glob("*/devices")
+    ]

@@ -1,0 +1,1 @@
+"""Filesystems, and the actions that build them and take them away."""

@@ -1,0 +1,52 @@
+"""Checks a plan's mkfs and mount options. Plans are passed around, so none may reach another device or path."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from fsworkbench.errors import InputError
+
+# These name other storage, or would hide the filesystem from the undo, which looks for its UUID at the usual place.
+_MKFS_KEYS = {"device", "logdev", "rtdev", "name", "file", "journal_dev", "offset", "uuid"}
+_MOUNT_KEYS = re.compile(
+    r"device|logdev|rtdev|journal_dev|journal_path|r?bind|move|remount|loop|offset|sizelimit|u?helper"
+    r"|r?(shared|private|slave|unbindable)|source|ro|nofail|x-.*|verity\..*"
+)
+
+
+def flags(with_value: str, alone: str) -> Mapping[str, bool]:
+    return MappingProxyType(dict.fromkeys(with_value.split(), True) | dict.fromkeys(alone.split(), False))
+
+
+def split_mkfs_options(text: str, allowed: Mapping[str, bool]) -> tuple[str, ...]:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"mkfs_options: {str(error).lower()}.") from None
+    rest = iter(words)
+    for word in rest:
+        flag, value = word.partition("=")[::2] if word.startswith("--") else (word[:2], word[2:])
+        if flag not in allowed or (value and not allowed[flag]):
+            raise InputError(f"mkfs_options: '{word}' is not allowed. These are: {' '.join(allowed)}.")
+        if allowed[flag] and not (value := value or next(rest, "")):
+            raise InputError(f"mkfs_options: {flag} needs a value.")
+        keys = {part.partition("=")[0].lower() for part in re.split(r"[,\s]+", value)}
+        if flag not in ("-L", "--label") and ("/" in value or keys & _MKFS_KEYS):
+            raise InputError(
+                f"mkfs_options: '{flag} {value}' is not allowed: a plan cannot name a device, path or UUID."
+            )
+    return tuple(words)
+
+
+def split_mount_options(text: str) -> tuple[str, ...]:
+    options = tuple(option for option in re.split(r"[,\s]+", text) if option)
+    for option in options:
+        if not re.fullmatch(r"\w[\w.:=+-]*", option, re.ASCII) or _MOUNT_KEYS.fullmatch(
+            option.partition("=")[0].lower()
+        ):
+            raise InputError(
+                f"mount_options: '{option}' is not allowed: a plan cannot name a device or a path, "
+                "or ask for another kind of mount."
+            )
+    return options
