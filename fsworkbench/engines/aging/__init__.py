@@ -1,0 +1,1 @@
+"""The ager. It runs as a lean process of its own, on the standard library alone."""

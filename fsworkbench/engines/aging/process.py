@@ -1,0 +1,69 @@
+"""The ager's process: runs one phase in its working folder, and prints its totals."""
+
+import json
+import resource
+import sys
+import time
+
+from fsworkbench.engines.aging import tree
+from fsworkbench.engines.aging.churn import Churn, sync_filesystem
+from fsworkbench.engines.aging.order import AgingOrder
+
+_REPORT_S = 0.5
+
+
+class _Reporter:
+    def __init__(self) -> None:
+        self._began, self._before = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        self._due = self._began + _REPORT_S
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def say(self, ops: int, size: int, **report: float) -> None:
+        now, usage = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        self._due = now + _REPORT_S
+        cpu = {
+            "cpu_user_s": usage.ru_utime - self._before.ru_utime,
+            "cpu_system_s": usage.ru_stime - self._before.ru_stime,
+        }
+        print(
+            json.dumps({"totals": {"elapsed_s": now - self._began, "ops": ops, "bytes": size, **cpu}, **report}),
+            flush=True,
+        )
+
+
+def _churn(order: AgingOrder) -> None:
+    churn = Churn(order)
+    reporter = _Reporter()
+    for progress in churn.run():
+        if reporter.is_due():
+            reporter.say(churn.ops, churn.created_bytes, progress=progress)
+    reporter.say(churn.ops, churn.created_bytes, progress=1, fill=churn.fill())
+
+
+def _populate(order: AgingOrder) -> None:
+    paths, writer = [path for _, path, _, _ in tree.existing_files()], tree.Writer(order.seed)
+    reporter, written = _Reporter(), 0
+    for done, path in enumerate(paths, 1):
+        written += writer.populate(path)
+        if reporter.is_due():
+            reporter.say(done, written, progress=done / len(paths))
+    if order.size:
+        for path in paths:
+            tree.flush_file(path)
+    else:
+        sync_filesystem()
+    reporter.say(len(paths), written, progress=1)
+
+
+def main() -> None:
+    request = json.loads(sys.argv[1])
+    try:
+        (_churn if request["phase"] == "churn" else _populate)(AgingOrder(**request["order"]))
+    except OSError as error:
+        print(json.dumps({"error": f"Aging failed: {error.strerror}."}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""Runs one of our own modules as a lean process, and reads its reports: a JSON line each."""
+
+import json
+import sys
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.host import commands
+
+
+def run_module(
+    module: str, order: dict[str, Any], cwd: Path, cgroup: Path | None = None
+) -> Generator[dict[str, Any] | None, None, None]:
+    argv = [sys.executable, "-P", "-m", module, json.dumps(order, default=str)]
+    with closing(commands.stream(argv, cwd=cwd, cgroup=cgroup, log_output=False)) as lines:
+        for line in lines:
+            if line and line.startswith("{"):
+                report = json.loads(line)
+                if "error" in report:
+                    raise WorkbenchError(report["error"])
+                yield report
+            else:
+                if line:
+                    commands.LOG.info("%s", line)
+                yield None

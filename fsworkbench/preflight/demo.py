@@ -1,0 +1,25 @@
+"""Picks the demo's target: the best that this machine allows."""
+
+import os
+import tempfile
+
+from fsworkbench.host import throttle
+from fsworkbench.plan.document import Plan
+from fsworkbench.plan.target import DEFAULT_SCRATCH, HDD, Directory, Virtual, parse_folder
+from fsworkbench.plan.units import GIB
+from fsworkbench.preflight import needs
+from fsworkbench.record.requests import Order
+
+
+def demo_order(plan: Plan, scratch: str | None) -> Order:
+    folder = parse_folder(
+        scratch or (str(DEFAULT_SCRATCH) if os.access(DEFAULT_SCRATCH, os.W_OK) else tempfile.gettempdir())
+    )
+    problems = list(needs.for_disks(virtual=True))
+    if needs.NEEDS_ROOT in problems or needs.NO_LOOP in problems:
+        cause = "Without root" if os.geteuid() else "Without loop devices"
+        notice = f"{cause}, the demo works in a temporary directory with no speed limit, where aging shows far less."
+        return Order(plan=plan, target=Directory(path=folder), notices=[notice])
+    limit = HDD if throttle.find_root() else None
+    notices = [] if limit else ["The kernel's I/O throttle cannot be used here. With no limit, aging shows far less."]
+    return Order(plan=plan, target=Virtual(count=1, size_bytes=GIB, limit=limit, scratch=folder), notices=notices)

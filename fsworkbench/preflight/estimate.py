@@ -1,0 +1,97 @@
+"""What the steps of one build will take: time, bytes written, and space. Rough, and never shown as a measurement."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fsworkbench.host.disks import Disk
+from fsworkbench.host.facts import ram_bytes
+from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.steps import Age, Bench, Compress, Defrag, Step, parse_step
+from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.plan.target import Limit
+from fsworkbench.plan.units import KIB, MIB, Room, format_size
+from fsworkbench.preflight.places import Place
+
+_MEAN_FILE_BYTES = 110 * KIB
+_AGING_OPS_PER_S = 10_000
+_SCANNED_FILES_PER_S = 20_000
+_CODEC_BYTES_PER_S = 80e6
+_FRAGMENTED_SHARE = 0.3
+_MKFS_BYTES = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What a kind of disk is assumed to do."""
+
+    bytes_per_s: float
+    iops: float
+
+    def under(self, limit: Limit | None) -> "Pace":
+        return Pace(limit.bytes_per_s or self.bytes_per_s, limit.iops or self.iops) if limit else self
+
+
+def pace_of(disks: Sequence[Disk]) -> Pace:
+    return Pace(150e6, 150) if any(disk.kind == "HDD" for disk in disks) else Pace(500e6, 10_000)
+
+
+@dataclass
+class Estimate:
+    """`kept_bytes` is what aging leaves behind. `shortages` are steps that cannot fit."""
+
+    seconds: float = 0
+    write_bytes: float = 0
+    kept_bytes: int = 0
+    shortages: list[str] = field(default_factory=list)
+
+
+def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit | None) -> Estimate:
+    total = Estimate(2, _MKFS_BYTES * place.members) if place.layout else Estimate()
+    # A filesystem that is not ours is never filled to the brim.
+    space = place.shape.usable_bytes if place.layout else int(place.shape.usable_bytes * 0.95)
+    ram = ram_bytes()
+    for swept in steps:
+        free = max(space - total.kept_bytes, 0)
+        step = parse_step(swept.table, f"step {swept.number}", Room(ram, free))
+        needed = step.size if isinstance(step, Bench | Compress) else 0
+        if isinstance(step, Age):
+            kept = int(step.fill * (space if place.layout else step.size))
+            needed, total.kept_bytes = kept - total.kept_bytes, kept
+        if needed > free:
+            total.shortages.append(
+                f"Step {swept.number} ({step.task}) needs {format_size(needed)}, and {place.label} will have at most "
+                f"{format_size(free)} for it. Lower the step's size, or pick a larger target."
+            )
+        seconds, written = _cost(step, place, total.kept_bytes, pace, limit)
+        total.seconds += seconds + 1
+        total.write_bytes += written * place.shape.copies
+    return total
+
+
+def _cost(step: Step, place: Place, kept_bytes: int, pace: Pace, limit: Limit | None) -> tuple[float, float]:
+    scan_s = kept_bytes / _MEAN_FILE_BYTES / _SCANNED_FILES_PER_S
+    match step:
+        case Bench():
+            return _bench_cost(step, pace, pace.under(limit))
+        case Age():
+            created = max(step.churn * kept_bytes / step.fill, kept_bytes)
+            compressed = place.layout is not None and place.layout.compression != REFERENCE
+            ops = 2 * created / _MEAN_FILE_BYTES
+            written = created if step.mode == "write" or (step.mode == "auto" and compressed) else kept_bytes
+            return ops / _AGING_OPS_PER_S + written / pace.bytes_per_s + scan_s, written + ops * KIB
+        case Defrag():
+            moved = kept_bytes * _FRAGMENTED_SHARE
+            return 2 * moved / pace.bytes_per_s + 3 * scan_s, moved
+        case Compress():
+            size = step.size * step.repeats
+            return size / _CODEC_BYTES_PER_S + 2 * size / pace.bytes_per_s + 2 * step.repeats, size
+    return scan_s, 0
+
+
+def _bench_cost(step: Bench, untimed: Pace, timed: Pace) -> tuple[float, float]:
+    requests_bound = step.random or timed is not untimed
+    speed = min(timed.bytes_per_s, timed.iops * step.block) if requests_bound else timed.bytes_per_s
+    timed_s = step.duration if step.duration and step.random else max(step.size / speed, step.duration or 0)
+    prepared = step.size * ((step.repeats if step.random else 0) if step.writes else 1)
+    written = timed_s * speed * step.repeats if step.writes else 0
+    return (timed_s + 0.6) * step.repeats + prepared / untimed.bytes_per_s, prepared + written

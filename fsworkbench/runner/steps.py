@@ -1,0 +1,55 @@
+"""Runs one step on a workspace, and judges how it ended."""
+
+import zlib
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from statistics import mean
+
+from fsworkbench.host.facts import free_bytes, ram_bytes
+from fsworkbench.plan.expectation import parse_expectation
+from fsworkbench.plan.metrics import format_metric
+from fsworkbench.plan.steps import Age, Change, Compress, Step, parse_step
+from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.plan.units import Room
+from fsworkbench.record import events
+from fsworkbench.tasks import doubts
+from fsworkbench.tasks.dispatch import perform
+from fsworkbench.tasks.workspace import Workspace
+
+
+def carry_out(
+    swept: SweptStep, step_id: int, state: str, workspace: Workspace
+) -> Generator[events.Event | None, None, events.StepEnded]:
+    step = parse_step(swept.table, "", Room(ram_bytes(), free_bytes(workspace.path)))
+    params = step.model_dump(mode="json")
+    yield _started(step, params, step_id, step.state if isinstance(step, Change) else state)
+    # Aging follows the plan's seed alone, so that every layout gets the same operations. Other steps get new bytes.
+    seed = workspace.seed if isinstance(step, Age) else workspace.seed + 1009 * step_id
+    measurements = []
+    with closing(perform(step, replace(workspace, seed=seed, records=workspace.records / f"step{step_id}"))) as task:
+        for event in task:
+            if isinstance(event, events.Measurement):
+                measurements.append(event)
+            yield event
+    missed = " ".join(filter(None, (_miss(text, measurements) for text in step.expect)))
+    status: events.StepStatus = "failed" if missed else "done"
+    return events.StepEnded(id=step_id, status=status, reason=missed, warnings=doubts.about_repeats(measurements))
+
+
+def _started(step: Step, params: dict[str, object], step_id: int, state: str) -> events.StepStarted:
+    """Steps share a chart only if they differ in nothing but the state, or for `compress`, the codec."""
+    apart = {"name", "only", "expect", "repeats", "every_state", "codec", "force"}
+    likeness = zlib.crc32(repr([item for item in params.items() if item[0] not in apart]).encode())
+    segment = step.subject if isinstance(step, Compress) else "" if isinstance(step, Change) else state
+    series = f"{step.task} {likeness:08x}" + f" {step_id}" * isinstance(step, Change)
+    return events.StepStarted(id=step_id, state=state, params=params, series=series, segment=segment)
+
+
+def _miss(text: str, measurements: list[events.Measurement]) -> str:
+    expectation = parse_expectation(text)
+    values = [one.metrics[expectation.metric] for one in measurements if expectation.metric in one.metrics]
+    if not values:
+        return f"expected {text}, but that was not measured."
+    actual = mean(values)
+    return "" if expectation.holds(actual) else f"expected {text}, and got {format_metric(expectation.metric, actual)}."

@@ -1,0 +1,1 @@
+"""What each task does. A task gets a workspace and yields events."""

@@ -1,0 +1,20 @@
+"""From a step to the task that carries it out."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fsworkbench.plan.steps import Step
+from fsworkbench.tasks import age, bench, compress, defrag, scan
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_TASKS: dict[str, Callable[[Any, Workspace], Events]] = {
+    "bench": bench.run,
+    "age": age.run,
+    "scan": scan.run,
+    "defrag": defrag.run,
+    "compress": compress.run,
+}
+
+
+def perform(step: Step, workspace: Workspace) -> Events:
+    return _TASKS[step.task](step, workspace)
