@@ -1,21 +1,27 @@
 """Starts a runner, and steers it."""
 
 import json
+import os
 import subprocess
 import sys
 import time
+
+import psutil
 
 from fsworkbench.errors import InputError, Refusal, WorkbenchError
 from fsworkbench.record import requests
 from fsworkbench.record.folder import RunFolder, all_runs, runs_home
 from fsworkbench.record.requests import Order, Request
+from fsworkbench.runner.recovery import clean_up as clean_up
+from fsworkbench.runner.recovery import runs_with_leftovers as runs_with_leftovers
 
+_RUNNER = "fsworkbench.runner.main"
 _ERRORS = {error.exit_code: error for error in (WorkbenchError, InputError, Refusal)}
 
 
 def start(order: Order) -> RunFolder:
     """Returns once the run can be read from its folder, or raises what the runner refused it for."""
-    argv = [sys.executable, "-P", "-m", "fsworkbench.runner.main", str(runs_home())]
+    argv = [sys.executable, "-P", "-m", _RUNNER, str(runs_home())]
     done = subprocess.run(
         argv, input=order.model_dump_json().encode(), capture_output=True, cwd="/", start_new_session=True
     )
@@ -28,10 +34,13 @@ def start(order: Order) -> RunFolder:
     return RunFolder(runs_home() / answer["id"])
 
 
-def stop(folder: RunFolder) -> None:
-    """Returns when the clean-up is done."""
+def stop(folder: RunFolder) -> bool:
+    """Returns when the runner is gone, and says whether there was one."""
+    if not folder.is_alive():
+        return False
     requests.send(folder, Request(kind="stop"))
     wait_for_end(folder)
+    return True
 
 
 def wait_for_end(folder: RunFolder) -> None:
@@ -41,3 +50,9 @@ def wait_for_end(folder: RunFolder) -> None:
 
 def live_runs() -> list[RunFolder]:
     return [folder for folder in all_runs() if folder.is_alive()]
+
+
+def root_has_a_run() -> bool:
+    """For other users, who cannot see into root's run folders."""
+    processes = psutil.process_iter(["uids", "cmdline"]) if os.geteuid() else ()
+    return any(_RUNNER in (one.info["cmdline"] or ()) and one.info["uids"].effective == 0 for one in processes)

@@ -47,6 +47,11 @@ class Disk:
         state = self.state.replace("-", " ")
         return f"{state}: {'; '.join(self.reasons)}" if self.reasons else state
 
+    def facts(self) -> dict[str, object]:
+        return {
+            key: getattr(self, key) for key in ("path", "id", "size_bytes", "sector_bytes", "kind", "model", "serial")
+        }
+
 
 class Inventory:
     """Identities come from udev and sysfs. A device is opened only when its state is asked for, and only to read."""

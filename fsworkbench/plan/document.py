@@ -25,7 +25,7 @@ class Plan(Model):
     format: Count = FORMAT
     title: Text = ""
     description: Text = ""
-    seed: Count = Field(1, ge=0, le=2**63 - 1)
+    seed: Count = Field(default=1, ge=0, le=2**63 - 1)
     layout: Tables = Field(default_factory=list)
     step: Tables = Field(default_factory=list)
     scale: dict[str, Table] = Field(default_factory=dict)

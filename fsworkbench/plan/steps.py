@@ -158,7 +158,7 @@ class Age(Change):
     )
     size: Size = Field(GIB, ge=MIB, le=_MAX_SIZE, description="In a directory, the space that aging may use.")
     sync_every: Count = Field(
-        2000, ge=1, description="Operations between two syncs. A directory's filesystem is never synced."
+        10_000, ge=1, description="Operations between two syncs. Rare ones fragment more. A directory is never synced."
     )
     state: Text = Field("aged", min_length=1, description="The name of the state afterwards.")
 

@@ -118,6 +118,11 @@ def format_duration(seconds: float) -> str:
     return "{} {}s".format(*_scaled(seconds * 1e9, 1000, ("n", "µ", "m", "")))
 
 
+def format_clock(seconds: float) -> str:
+    minutes, rest = divmod(max(int(seconds), 0), 60)
+    return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
 def spell_size(size: int) -> str:
     """The shortest text that reads back as exactly this size."""
     for letter, unit in (("T", TIB), ("G", GIB), ("M", MIB), ("K", KIB)):

@@ -21,5 +21,5 @@ def demo_order(plan: Plan, scratch: str | None) -> Order:
         notice = f"{cause}, the demo works in a temporary directory with no speed limit, where aging shows far less."
         return Order(plan=plan, target=Directory(path=folder), notices=[notice])
     limit = HDD if throttle.find_root() else None
-    notices = [] if limit else ["The kernel's I/O throttle cannot be used here. With no limit, aging shows far less."]
+    notices = [] if limit else ["The kernel's I/O throttle cannot be used here, so the demo runs with no limit."]
     return Order(plan=plan, target=Virtual(count=1, size_bytes=GIB, limit=limit, scratch=folder), notices=notices)

@@ -10,8 +10,7 @@ from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.steps import Bench, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.preflight.places import Place
-
-NOT_MEANT = "the plan does not ask for it on this layout"
+from fsworkbench.record.events import NOT_ASKED_FOR
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,14 @@ class PlannedStep:
 def plan_step(swept: SweptStep, place: Place) -> PlannedStep:
     reason = skip_reason(swept.step, place)
     if not reason and swept.follows and (cause := skip_reason(swept.follows.step, place)):
-        reason = cause if cause == NOT_MEANT else f"{swept.follows.step.task} was skipped, so the state is the same"
+        reason = cause if cause == NOT_ASKED_FOR else f"{swept.follows.step.task} was skipped, so the state is the same"
     return PlannedStep(swept, reason)
 
 
 def skip_reason(step: Step, place: Place) -> str:
     filesystem = place.filesystem
     if not all(_value(place, key).lower() in map(str.lower, allowed) for key, allowed in step.only.items()):
-        return NOT_MEANT
+        return NOT_ASKED_FOR
     if isinstance(step, Compress):
         if not place.layout:
             return "a codec is set by remounting, and a directory's filesystem is not ours to remount"

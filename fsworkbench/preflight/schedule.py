@@ -41,6 +41,9 @@ class Build:
     def commands(self) -> list[str]:
         return [str(action) for action in self.actions]
 
+    def undos(self) -> list[str]:
+        return [str(action.undo) for action in reversed(self.actions) if action.undo]
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -81,8 +84,16 @@ class Schedule:
 
 def prepare(plan: Plan, target: Target, run_id: str, hold: bool = False) -> Schedule:
     """With `hold`, the last layout is built even if the plan has nothing to do on it."""
+    schedule = draw_up(plan, target, _examine(target) if isinstance(target, Disks) else [], run_id, hold)
+    schedule.obstacles.extend(dict.fromkeys(_obstacles(schedule)))
+    schedule.notices.extend(dict.fromkeys(_notices(schedule)))
+    return schedule
+
+
+def draw_up(plan: Plan, target: Target, disks: list[Disk], run_id: str, hold: bool) -> Schedule:
+    """The builds and their estimates alone, with nothing checked against the machine."""
     site = Site(target.path if isinstance(target, Directory) else target.scratch, run_id)
-    schedule = Schedule(target, site, _examine(target) if isinstance(target, Disks) else [])
+    schedule = Schedule(target, site, disks)
     if isinstance(target, Directory):
         places = [directory_place(target)]
     else:
@@ -93,8 +104,6 @@ def prepare(plan: Plan, target: Target, run_id: str, hold: bool = False) -> Sche
         for sequence in sequences:
             last = hold and place is places[-1] and sequence is sequences[-1]
             schedule.builds.append(_build(schedule, place, sequence, needed=last))
-    schedule.obstacles.extend(dict.fromkeys(_obstacles(schedule)))
-    schedule.notices.extend(dict.fromkeys(_notices(schedule)))
     return schedule
 
 
@@ -171,5 +180,15 @@ def _notices(schedule: Schedule) -> Iterator[str]:
             yield build.place.shape.caution
         if not build.place.layout and any(isinstance(swept.step, Age) for swept in build.live_steps):
             yield AGING_A_DIRECTORY
+        if isinstance(schedule.target, Virtual):
+            yield from _virtual_notices(build, schedule.target)
     if unused := schedule.disks[len(schedule.members) :]:
         yield f"No layout uses {', '.join(disk.name for disk in unused)}, which will stay untouched."
+
+
+def _virtual_notices(build: Build, target: Virtual) -> Iterator[str]:
+    tasks = {swept.step.task for swept in build.live_steps}
+    if {"age", "bench"} <= tasks and not target.limit:
+        yield "With no limit, the host's own storage sets the speed, and hides what aging does. Try the limit hdd."
+    if "bench" in tasks and build.place.members > 1 and target.limit and target.limit.iops:
+        yield "An IOPS limit counts each 64K stripe, which a real disk would merge. For RAID, limit MB/s alone."

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
+NOT_ASKED_FOR = "the plan does not ask for it on this layout"
 
 RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
 StepStatus = Literal["queued", "running", "done", "skipped", "stopped", "failed"]

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
 
-from fsworkbench.errors import WorkbenchError
+from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record import events
-from fsworkbench.record.folder import RunFolder, write_whole
+from fsworkbench.record.folder import RunFolder, all_runs, write_whole
 from fsworkbench.record.state import RunState, begin, end, fold
 from fsworkbench.record.summary import save_summary
 
@@ -105,3 +105,14 @@ def read_run(folder: RunFolder) -> RunState:
     reader = Reader(folder)
     reader.poll()
     return reader.state
+
+
+def read_all_runs() -> tuple[list[tuple[RunFolder, RunState]], list[str]]:
+    """The runs that can be read, newest first, and what is wrong with the others."""
+    found, problems = [], []
+    for folder in all_runs():
+        try:
+            found.append((folder, read_run(folder)))
+        except (WorkbenchError, OSError) as error:
+            problems.append(explain(error))
+    return found, problems

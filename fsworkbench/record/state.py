@@ -179,6 +179,9 @@ def _fold_progress(state: RunState, event: events.Activity | events.Sample | eve
             if event.text != state.activity:
                 _log(state, f"  {event.text}")
             state.activity, state.progress, state.waiting = event.text, event.progress, False
+        case events.Survey() if "files" not in event.metrics and (last := state.survey):
+            both = {"metrics": last.metrics | event.metrics, "histograms": last.histograms | event.histograms}
+            state.survey = event.model_copy(update=both)
         case events.Survey():
             state.survey = event
         case events.Sample():

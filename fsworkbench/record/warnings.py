@@ -17,6 +17,6 @@ WARNINGS = {
 }
 
 CONDITIONS = {
-    "virtual": "Virtual disks: the host's filesystem is part of every figure, CPU time included.",
-    "limited": "The limit holds only while bench is timing. It is a throttle with no seeks, so latency is its own.",
+    "virtual": "The host's filesystem is part of every figure, CPU time included.",
+    "limited": "The limit holds only while bench is timing. It is a throttle, not a model of seeks.",
 }

@@ -142,6 +142,9 @@ class Conductor:
         except (WorkbenchError, OSError) as error:
             ended = events.StepEnded(id=step_id, status="failed", reason=explain(error))
         self._writer.emit(ended)
+        if ended.status != "done" and not self._inbox.stopping:
+            with suppress(_CutShort, OSError):
+                self._drive(at_a_glance(workspace), False)
 
     def _drive(self, work: Generator[events.Event | None, None, T], is_step: bool) -> T:
         with closing(work):

@@ -47,14 +47,13 @@ def _first_event(order: Order, schedule: Schedule) -> events.RunStarted:
     steps: list[events.StepInfo] = []
     for index, build in enumerate(schedule.builds):
         steps += describe_steps(build.steps, index, len(steps))
-    keys = ("path", "id", "size_bytes", "sector_bytes", "kind", "model", "serial")
     target = order.target
     return events.RunStarted(
         id=schedule.site.run_id,
         title=order.plan.title,
         target=str(target),
         conditions=["virtual", *["limited"] * bool(target.limit)] if isinstance(target, Virtual) else [],
-        host=describe_host() | {"disks": [{key: getattr(disk, key) for key in keys} for disk in schedule.members]},
+        host=describe_host() | {"disks": [disk.facts() for disk in schedule.members]},
         notices=order.notices + schedule.notices,
         builds=[build.info for build in schedule.builds],
         steps=steps,

@@ -24,15 +24,17 @@ _BATCH_FILES = 100
 def run(step: Defrag, workspace: Workspace) -> Events:
     yield Activity(text="finding fragmented files")
     yield from workspace.sync()
-    before, files = yield from _find(workspace)
-    found, passes = before, 0
     meter = Meter(workspace.devices, "rewrite")
+    with meter.own_work():
+        before, files = yield from _find(workspace)
+    found, passes = before, 0
     while files and passes < step.passes:
         passes += 1
-        yield Activity(text=f"pass {passes}: {counted(len(files), 'fragmented file')}", progress=0)
+        yield Activity(text=f"pass {passes}, {counted(len(files), 'fragmented file')}", progress=0)
         yield from survey.watching(_one_pass(files, workspace, meter), workspace)
         previous = found
-        found, files = yield from _find(workspace)
+        with meter.own_work():
+            found, files = yield from _find(workspace)
         if found.metrics["fragments"] >= previous.metrics["fragments"]:
             break
     metrics = meter.metrics() | found.metrics | {"passes": passes}

@@ -1,9 +1,11 @@
 """Turns a workload's running totals, and the kernel's counters beside them, into samples and metrics."""
 
 import os
+import resource
+import time
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -61,11 +63,20 @@ class Meter:
         before = self.totals
         with closing(work):
             for totals in work:
-                yield self.note(before + totals, progress(before + totals)) if totals else None
+                yield self._note(before + totals, progress(before + totals)) if totals else None
         if self._sampled is self._first and self.totals.elapsed_s:
             yield self._sample(progress(self.totals))
 
-    def note(self, totals: Totals, progress: float | None = None) -> Sample | None:
+    @contextmanager
+    def own_work(self) -> Iterator[None]:
+        """Adds work that this very process does."""
+        began, before = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        yield
+        after = resource.getrusage(resource.RUSAGE_SELF)
+        user_s, system_s = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
+        self._note(self.totals + Totals(time.monotonic() - began, cpu_user_s=user_s, cpu_system_s=system_s))
+
+    def _note(self, totals: Totals, progress: float | None = None) -> Sample | None:
         self._last = self._read(totals)
         due = totals.elapsed_s - self._sampled.totals.elapsed_s >= _SHORTEST_SAMPLE_S
         return self._sample(progress) if due else None

@@ -76,6 +76,7 @@ class Rolling:
         self._workspace = workspace
         self._parts: list[FileTally] = []
         self._laps = self._go_round()
+        self._been_round = False
         self._rest_until = self._report_at = time.monotonic()
 
     def tick(self) -> Survey | None:
@@ -92,10 +93,13 @@ class Rolling:
 
     def _estimate(self) -> Survey:
         self._report_at = time.monotonic() + 0.8
+        free = free_space(self._workspace.path, self._workspace.filesystem)
+        if not self._been_round:  # The first few folders are no fair sample.
+            return free.model_copy(update={"estimate": True})
         whole = FileTally()
         for part in self._parts:
             whole.include(part)
-        return combine(whole.survey(), free_space(self._workspace.path, self._workspace.filesystem), estimate=True)
+        return combine(whole.survey(), free, estimate=True)
 
     def _go_round(self) -> Generator[bool, None, None]:
         """Yields False at the end of a lap."""
@@ -113,6 +117,7 @@ class Rolling:
                     self._parts[index : index + 1] = [part]
                     index += 1
             del self._parts[index:]
+            self._been_round = True
             yield False
 
 

@@ -10,6 +10,7 @@ from fsworkbench.engines.aging.churn import Churn, sync_filesystem
 from fsworkbench.engines.aging.order import AgingOrder
 
 _REPORT_S = 0.5
+_SYNC_BYTES = 64 << 20  # Or the chart would show the speed of memory, and then nothing.
 
 
 class _Reporter:
@@ -46,7 +47,9 @@ def _populate(order: AgingOrder) -> None:
     paths, writer = [path for _, path, _, _ in tree.existing_files()], tree.Writer(order.seed)
     reporter, written = _Reporter(), 0
     for done, path in enumerate(paths, 1):
-        written += writer.populate(path)
+        before, written = written, written + writer.populate(path)
+        if not order.size and before // _SYNC_BYTES != written // _SYNC_BYTES:
+            sync_filesystem()
         if reporter.is_due():
             reporter.say(done, written, progress=done / len(paths))
     if order.size:

@@ -1,0 +1,29 @@
+"""The two fragmentation histograms as labelled bars, joined into as few as there is room for."""
+
+from collections.abc import Callable
+
+from fsworkbench.plan.units import spell_size
+from fsworkbench.record.events import Histogram
+
+Bars = list[tuple[str, int]]
+
+
+def _bars(histogram: Histogram, most: int, label: Callable[[int], str]) -> Bars:
+    step = -(-len(histogram.values) // max(most, 1))
+    starts = range(0, len(histogram.values), step)
+    bars = [(label(int(histogram.lower[at])), sum(histogram.values[at : at + step])) for at in starts]
+    return [*bars[:-1], (f"{bars[-1][0]}+", bars[-1][1])]
+
+
+def fragment_bars(histogram: Histogram, most: int) -> Bars:
+    """Whole files never share a bar with fragmented ones: the tail is folded instead."""
+    keep = min(max(most, 2), len(histogram.values))
+    folded = Histogram(
+        lower=histogram.lower[:keep], values=[*histogram.values[: keep - 1], sum(histogram.values[keep - 1 :])]
+    )
+    return _bars(folded, keep, spell_size)
+
+
+def free_bars(histogram: Histogram, most: int) -> Bars:
+    """The first bin starts at nothing, but no extent is smaller than a block."""
+    return _bars(histogram, most, lambda lower: spell_size(lower or 4096))

@@ -1,0 +1,22 @@
+"""A step's figures in a few words, for progress lines and the step list."""
+
+from fsworkbench.analysis.series import Series
+
+_PHRASES = {
+    "bench": {
+        "read_bytes_per_s": "{}",
+        "write_bytes_per_s": "{}",
+        "ops_per_s": "{} IOPS",
+        "bytes_per_cpu_s": "{} per CPU s",
+    },
+    "age": {"fill": "{} full", "fragmented_bytes_share": "{} of data fragmented", "ops_per_s": "{} ops/s"},
+    "scan": {"fragmented_bytes_share": "{} fragmented", "files": "{} files", "free_extents": "{} free extents"},
+    "defrag": {"fragmented_bytes_share": "{} fragmented", "fragments": "{} fragments"},
+    "compress": {"space_saving": "saves {}", "write_bytes_per_s": "writes {}", "read_bytes_per_s": "reads {}"},
+}
+
+
+def headline(series: Series) -> list[str]:
+    """The most telling figure comes first."""
+    phrases = _PHRASES.get(series.first.task, {})
+    return [phrase.format(text) for metric, phrase in phrases.items() if (text := series.text(metric))]

@@ -1,0 +1,1 @@
+"""Commands and exit codes. Heavy imports wait until a command needs them."""

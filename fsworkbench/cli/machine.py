@@ -1,0 +1,83 @@
+"""The commands that only look: at this machine, at its files, and at the presets."""
+
+import os
+from dataclasses import asdict
+
+import click
+
+from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say
+from fsworkbench.errors import InputError, Refusal
+from fsworkbench.plan.units import format_size
+
+
+@click.command()
+@json_option
+def disks(as_json: bool) -> None:
+    """List disks and partitions, and whether each could be erased."""
+    from fsworkbench.host.disks import list_disks
+
+    found = list_disks()
+    if as_json:
+        print_json([disk.facts() | {"state": disk.state, "reasons": disk.reasons} for disk in found])
+    elif found:
+        rows = [(disk.path, disk.id, format_size(disk.size_bytes), disk.kind, disk.verdict) for disk in found]
+        print_table(("Disk", "Id", "Size", "Kind", "State"), rows)
+    else:
+        say("No disks can be seen from here. A directory works anywhere: --dir PATH.")
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Say what works on this machine, and how to get the rest."""
+    from fsworkbench.host.facts import describe_host
+    from fsworkbench.preflight.doctor import checks, install_command
+
+    found, install = checks(), install_command()
+    if as_json:
+        print_json({"checks": list(map(asdict, found)), "install": install or None, "host": describe_host()})
+        return
+    print_table(("Feature", "Works", ""), [(one.feature, "yes" if one.works else "NO", one.detail) for one in found])
+    if install:
+        say(f"\nTo install all that is missing: {install}")
+
+
+@click.command()
+@json_option
+def presets(as_json: bool) -> None:
+    """List the plans that come with fsworkbench."""
+    from fsworkbench.plan.document import load_plan, preset_paths
+
+    plans = {name: (load_plan(name), path) for name, path in preset_paths().items()}
+    found = [
+        {"name": name, "title": plan.title, "description": plan.description, "path": str(path)}
+        for name, (plan, path) in plans.items()
+    ]
+    if as_json:
+        print_json(found)
+    else:
+        print_table(("Preset", "What it does"), [(one["name"], one["description"]) for one in found])
+
+
+@click.command()
+@click.argument("path")
+@json_option
+def scan(path: str, as_json: bool) -> None:
+    """Report the fragmentation of the files under PATH. Only reads."""
+    from pathlib import Path
+
+    from fsworkbench.analysis.scan_report import scan_report
+    from fsworkbench.client.scanning import scan_now
+
+    if not (os.path.isdir(path) or os.path.isfile(path)):
+        raise InputError(f"{path} does not exist, or is neither a folder nor a file. Name one that is mounted.")
+    if not os.access(path, os.R_OK, effective_ids=True):
+        raise Refusal(f"{path} cannot be read. Run as its owner, or with sudo.")
+    result = scan_now(Path(path).resolve())
+    if as_json:
+        print_json(result.model_dump())
+    else:
+        print_rich(scan_report(result))
+
+
+COMMANDS = (scan, disks, doctor, presets)

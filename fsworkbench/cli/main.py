@@ -1,0 +1,58 @@
+"""The `fsworkbench` command, and the one place where an error becomes a message and an exit code."""
+
+import io
+import os
+import sys
+
+import click
+
+from fsworkbench.cli import machine, run, runs
+from fsworkbench.cli.output import STOPPED, on_terminal, warn
+from fsworkbench.errors import InputError, WorkbenchError, explain
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fsworkbench", message="%(package)s %(version)s")
+@click.pass_context
+def fsworkbench(context: click.Context) -> int | None:
+    """Benchmark, age, defragment and compress filesystems, and watch it live.
+
+    With no command, it opens the workbench. New here? Try `fsworkbench demo`.
+    """
+    if context.invoked_subcommand:
+        return None
+    if not on_terminal():
+        raise InputError("The workbench needs a terminal. For scripts, see `fsworkbench run --help`.")
+    return run.open_screens()
+
+
+for command in (*run.COMMANDS, *runs.COMMANDS, *machine.COMMANDS):
+    fsworkbench.add_command(command)
+
+
+def _exit_code() -> int:
+    try:
+        return int(fsworkbench.main(prog_name="fsworkbench", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return InputError.exit_code
+    except click.Abort:
+        return STOPPED
+    except WorkbenchError as error:
+        warn(str(error))
+        return error.exit_code
+    except OSError as error:
+        warn(explain(error))
+        return WorkbenchError.exit_code
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    code = _exit_code()
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(code)

@@ -1,0 +1,61 @@
+"""Follows a run as plain lines, for logs and for terminals that cannot hold the live screen."""
+
+import time
+from contextlib import suppress
+
+from fsworkbench.analysis.headline import headline
+from fsworkbench.analysis.series import Series
+from fsworkbench.cli.output import say
+from fsworkbench.client import control
+from fsworkbench.errors import Refusal
+from fsworkbench.plan.units import format_clock, format_share
+from fsworkbench.record import events
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.record.log import Reader
+from fsworkbench.record.requests import Request, send
+from fsworkbench.record.state import RunState
+
+_HEARTBEAT_S = 15
+
+
+def follow(folder: RunFolder, aside: bool, interrupt_stops: bool) -> RunState:
+    """Returns when the runner is gone."""
+    reader, said_at = Reader(folder, from_start=True), 0.0
+    while reader.state.status == "running":
+        try:
+            for entry in reader.entries():
+                if line := _line(entry.event, reader.state, quiet_s=entry.at - said_at):
+                    said_at = entry.at
+                    say(f"{format_clock(entry.at - reader.state.started_at):>7}  {line}", aside)
+            time.sleep(0.1)
+        except KeyboardInterrupt:
+            if not interrupt_stops:
+                raise
+            interrupt_stops = False
+            with suppress(Refusal):
+                send(folder, Request(kind="stop"))
+            say("Stopping, and cleaning up.", aside=True)
+    control.wait_for_end(folder)
+    return reader.state
+
+
+def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
+    match event:
+        case events.BuildStarted():
+            return state.build.info.title
+        case events.BuildEnded() if event.error:
+            return f"  failed: {event.error}"
+        case events.StepStarted() if state.step:
+            return f"  {state.step.info.title} ({event.state})"
+        case events.Measurement():
+            warnings = f"  [{' '.join(event.warnings)}]" if event.warnings else ""
+            return f"    {', '.join(headline(Series(state.results[-1:])))}{warnings}"
+        case events.StepEnded() if event.status != "done":
+            return f"    {event.status}{f': {event.reason}' if event.reason else ''}"
+        case events.Notice():
+            return f"  {event.text}"
+        case events.Waiting():
+            return "  The layout stays mounted until `fsworkbench stop`."
+        case events.Sample() | events.Activity() if quiet_s > _HEARTBEAT_S:
+            return f"    {state.activity}" + ("" if state.progress is None else f", {format_share(state.progress)}")
+    return ""

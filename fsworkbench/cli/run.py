@@ -1,0 +1,140 @@
+"""The commands that start a run."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fsworkbench.cli.output import json_option, on_terminal, print_json, print_rich, say, warn
+
+if TYPE_CHECKING:
+    from fsworkbench.preflight.schedule import Schedule
+    from fsworkbench.record.folder import RunFolder
+    from fsworkbench.record.requests import Order
+
+_scale = click.option("--scale", metavar="NAME", help="One of the plan's scales, such as quick.")
+_set = click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Such as step.1.size=64M.")
+_scratch = click.option("--scratch", metavar="DIR", help="Where virtual disks go. By default /var/tmp.")
+_detach = click.option("--detach", is_flag=True, help="Print the run's id, and return.")
+plain_option = click.option("--plain", is_flag=True, help="Print progress lines in place of the live screen.")
+
+
+@click.command()
+@click.argument("plan")
+@click.option("--dir", "folder", metavar="PATH", help="Work in a new folder there. Needs no root, erases nothing.")
+@click.option("--virtual", metavar="4x2G", help="Work on virtual disks: this many, of this size.")
+@click.option("--limit", metavar="hdd", help="Hold virtual disks to a speed: hdd, or like 300iops,150MB/s.")
+@click.option("--disk", "disks", metavar="DEV", multiple=True, help="Work on this disk, and erase it. Once a disk.")
+@click.option("--erase", metavar="ID", multiple=True, help="Agree to erase the disk with this id, from `disks`.")
+@click.option("--overwrite", is_flag=True, help="Agree even though the disks have data.")
+@_scratch
+@_scale
+@_set
+@click.option("--dry-run", is_flag=True, help="Print what would be done, and change nothing.")
+@json_option
+@_detach
+@plain_option
+def run(
+    plan: str,
+    scale: str | None,
+    settings: list[str],
+    dry_run: bool,
+    as_json: bool,
+    detach: bool,
+    plain: bool,
+    **where: Any,
+) -> int:
+    """Carry out PLAN, a preset's name or a file, on one target."""
+    from fsworkbench.cli.targets import TargetOptions, choose_target
+    from fsworkbench.plan.document import load_plan
+    from fsworkbench.preflight.schedule import prepare
+    from fsworkbench.record.requests import Order
+
+    order = Order(plan=load_plan(plan, scale, settings), target=choose_target(TargetOptions(**where)))
+    if dry_run:
+        _print_dry_run(prepare(order.plan, order.target, "ID"), as_json)
+        return 0
+    return _launch(order, as_json, detach, plain)
+
+
+@click.command()
+@_scratch
+@_scale
+@_set
+@_detach
+@plain_option
+def demo(scratch: str | None, scale: str | None, settings: list[str], detach: bool, plain: bool) -> int:
+    """Watch a filesystem age, on a virtual disk. Needs no choices."""
+    from fsworkbench.plan.document import load_plan
+    from fsworkbench.preflight.demo import demo_order
+
+    return _launch(demo_order(load_plan("demo", scale, settings), scratch), False, detach, plain)
+
+
+def _print_dry_run(schedule: "Schedule", as_json: bool) -> None:
+    from fsworkbench.preflight import outline
+
+    if as_json:
+        print_json(outline.as_document(schedule))
+    else:
+        say("\n".join([*outline.erasures(schedule), *outline.work(schedule), "", outline.cost(schedule)]))
+    for notice in schedule.obstacles + schedule.notices:
+        warn(f"Notice: {notice}")
+
+
+def _launch(order: "Order", as_json: bool, detach: bool, plain: bool) -> int:
+    from fsworkbench.client import control
+    from fsworkbench.preflight import outline
+    from fsworkbench.preflight.schedule import prepare
+
+    schedule = prepare(order.plan, order.target, "ID")
+    schedule.require_ready()
+    warn("\n".join([f"{order.plan.title} ({order.target})", outline.cost(schedule), *order.notices, *schedule.notices]))
+    folder = control.start(order)
+    if not detach:
+        return watch(folder, as_json, plain, interrupt_stops=True)
+    if as_json:
+        print_json({"id": folder.id, "path": str(folder.path)})
+    else:
+        say(folder.id)
+    return 0
+
+
+def watch(folder: "RunFolder", as_json: bool, plain: bool, interrupt_stops: bool) -> int:
+    from fsworkbench.analysis.report import report
+    from fsworkbench.cli.progress import follow
+    from fsworkbench.record.summary import summary
+
+    if on_terminal() and not plain and not as_json:
+        return open_screens(folder)
+    state = follow(folder, as_json, interrupt_stops)
+    if as_json:
+        print_json(summary(state))
+    else:
+        print_rich("", report(state))
+        say(f"\nSaved in {folder.path}")
+    if state.reason:
+        warn(f"The run {'was interrupted' if state.status == 'interrupted' else state.status}: {state.reason}")
+    return state.exit_code
+
+
+def open_screens(folder: "RunFolder | None" = None) -> int:
+    """Afterwards, the terminal keeps the results, or the way back to a run that goes on."""
+    from fsworkbench.analysis.report import report
+    from fsworkbench.record.log import read_run
+    from fsworkbench.tui.app import Workbench
+
+    app = Workbench(folder)
+    app.run()
+    if app.return_code or not (folder := app.watched):
+        return app.return_code or 0
+    state = read_run(folder)
+    if state.status == "running":
+        say("The layout stays mounted." if state.waiting else "The run goes on.")
+        say(f"  Go back:  fsworkbench attach {folder.id}\n  End it:   fsworkbench stop {folder.id}")
+    else:
+        print_rich(report(state))
+        say(f"\nSaved in {folder.path}")
+    return state.exit_code
+
+
+COMMANDS = (demo, run)

@@ -1,0 +1,89 @@
+"""The commands that deal with runs that exist. RUN is an id, a unique start of one, a folder, or `last`."""
+
+import click
+
+from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say, warn
+from fsworkbench.cli.run import plain_option, watch
+from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.record.folder import find_run
+
+_run = click.argument("run", default="last")
+
+
+@click.command()
+@json_option
+def runs(as_json: bool) -> None:
+    """List the saved runs, newest first."""
+    from fsworkbench.record.log import read_all_runs
+    from fsworkbench.record.summary import heading
+
+    found, damaged = read_all_runs()
+    if as_json:
+        print_json([heading(state) | {"path": str(folder.path)} for folder, state in found])
+    elif found:
+        rows = [(folder.id, state.status, f"{state.start.title} ({state.start.target})") for folder, state in found]
+        print_table(("Run", "Status", "What"), rows)
+    else:
+        say("There are no runs yet. `fsworkbench demo` makes one.")
+    for problem in damaged:
+        warn(problem)
+
+
+@click.command()
+@_run
+@json_option
+def show(run: str, as_json: bool) -> None:
+    """Print the results of RUN: an id, its start, a folder, or `last`."""
+    from fsworkbench.analysis.report import report
+    from fsworkbench.record.log import read_run
+    from fsworkbench.record.summary import summary
+
+    state = read_run(find_run(run))
+    if as_json:
+        print_json(summary(state))
+    else:
+        print_rich(report(state))
+
+
+@click.command()
+@_run
+@plain_option
+def attach(run: str, plain: bool) -> int:
+    """Watch RUN, with its history. Leaving does not stop it."""
+    return watch(find_run(run), False, plain, interrupt_stops=False)
+
+
+@click.command()
+@click.argument("run")
+def stop(run: str) -> None:
+    """End RUN, and wait until it has cleaned up."""
+    from fsworkbench.client import control
+    from fsworkbench.record.log import read_run
+
+    folder = find_run(run)
+    was_live = control.stop(folder)
+    state = read_run(folder)
+    if folder.journal.exists():
+        raise WorkbenchError(f"Run {folder.id} is over, but not cleaned up. {state.reason}")
+    say(f"Run {folder.id} has ended, and cleaned up." if was_live else f"Run {folder.id} was already over.")
+
+
+@click.command()
+def cleanup() -> int:
+    """Undo what a killed run left: mounts, loop devices, cgroups, folders."""
+    from fsworkbench.client.control import clean_up, runs_with_leftovers
+
+    leftovers, exit_code = runs_with_leftovers(), 0
+    for folder in leftovers:
+        try:
+            for undo in clean_up(folder):
+                say(f"{folder.id}: {undo}")
+        except (WorkbenchError, OSError) as error:
+            warn(f"{folder.id}: {explain(error)}")
+            exit_code = max(exit_code, getattr(error, "exit_code", WorkbenchError.exit_code))
+    if not leftovers:
+        say("There is nothing to clean up.")
+    return exit_code
+
+
+COMMANDS = (runs, show, attach, stop, cleanup)

@@ -1,0 +1,49 @@
+"""From the target options of `run` to a target."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fsworkbench.errors import InputError
+from fsworkbench.host.disks import examine
+from fsworkbench.plan.target import DEFAULT_SCRATCH, Directory, Disks, Pick, Target, parse_folder, parse_virtual
+
+
+@dataclass(frozen=True)
+class TargetOptions:
+    folder: str | None
+    virtual: str | None
+    limit: str | None
+    disks: Sequence[str]
+    erase: Sequence[str]
+    overwrite: bool
+    scratch: str | None
+
+
+def choose_target(options: TargetOptions) -> Target:
+    if sum((options.folder is not None, options.virtual is not None, bool(options.disks))) != 1:
+        raise InputError("Name one target: --dir PATH, --virtual 1x2G, or --disk DEV --erase ID.")
+    if options.limit is not None and options.virtual is None:
+        raise InputError("--limit is for virtual disks. Add --virtual, or leave it out.")
+    if (options.erase or options.overwrite) and not options.disks:
+        raise InputError("--erase and --overwrite are for disks. Add --disk, or leave them out.")
+    if options.folder is not None:
+        return Directory(path=parse_folder(options.folder))
+    scratch = DEFAULT_SCRATCH if options.scratch is None else parse_folder(options.scratch)
+    if options.virtual is not None:
+        return parse_virtual(options.virtual, options.limit, scratch)
+    return Disks(picks=_picks(options), scratch=scratch)
+
+
+def _picks(options: TargetOptions) -> tuple[Pick, ...]:
+    """Ids may come in any order. One that fits no disk goes to a disk that has none, to be refused by name."""
+    if len(options.erase) > len(options.disks):
+        raise InputError("There are more --erase than --disk. Give each once a disk.")
+    disks = [examine(os.path.abspath(path)) for path in options.disks]
+    strays = iter(given for given in options.erase if given not in {disk.id for disk in disks})
+    return tuple(
+        Pick(
+            path=disk.path, id=disk.id if disk.id in options.erase else next(strays, None), overwrite=options.overwrite
+        )
+        for disk in disks
+    )

@@ -1,0 +1,26 @@
+"""A scan of existing files. It changes nothing, so it needs no runner."""
+
+from pathlib import Path
+
+from fsworkbench.host.mounts import mount_of
+from fsworkbench.layouts import registry
+from fsworkbench.record.events import Measurement
+from fsworkbench.record.state import Result
+from fsworkbench.tasks.scan import scan_path
+
+
+def scan_now(path: Path) -> Result:
+    mount = mount_of(path)
+    events = scan_path(path, registry.mounted(mount.filesystem), tuple(mount.device_numbers()))
+    (found,) = (event for event in events if isinstance(event, Measurement))
+    return Result(
+        layout="directory",
+        state="existing",
+        step=1,
+        task="scan",
+        title="scan",
+        params={"task": "scan", "path": str(path), "filesystem": mount.filesystem},
+        metrics=found.metrics,
+        histograms=found.histograms,
+        warnings=found.warnings,
+    )

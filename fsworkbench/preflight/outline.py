@@ -1,0 +1,53 @@
+"""A schedule in words, for `--dry-run` and the review page."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fsworkbench.plan.units import format_duration, format_size
+from fsworkbench.preflight.schedule import Schedule
+from fsworkbench.record.events import NOT_ASKED_FOR
+
+
+def cost(schedule: Schedule) -> str:
+    time, size = format_duration(schedule.seconds), format_size(schedule.write_bytes)
+    return f"It should take about {time}, and write about {size}."
+
+
+def erasures(schedule: Schedule) -> Iterator[str]:
+    for disk in schedule.members:
+        about = ", ".join(filter(None, (disk.model, format_size(disk.size_bytes), f"id {disk.id}")))
+        yield f"ERASES {disk.path} ({about}): {disk.verdict}"
+
+
+def work(schedule: Schedule) -> Iterator[str]:
+    for build in schedule.builds:
+        yield build.info.title if build.actions else f"{build.info.title}: not built, since no step applies"
+        yield from (f"  $ {command}" for command in build.commands())
+        for step in build.steps:
+            if step.skip_reason != NOT_ASKED_FOR:
+                yield f"  {step.swept.number}. {step.swept.title}" + f" (skipped: {step.skip_reason})" * bool(
+                    step.skip_reason
+                )
+        yield from (f"  then {undo}" for undo in build.undos())
+
+
+def as_document(schedule: Schedule) -> dict[str, Any]:
+    layouts = [
+        {
+            "label": build.info.label,
+            "variant": build.info.variant,
+            "commands": build.commands(),
+            "undo": build.undos(),
+            "steps": [
+                {"step": step.swept.number, "title": step.swept.title, "skip_reason": step.skip_reason}
+                for step in build.steps
+            ],
+        }
+        for build in schedule.builds
+    ]
+    return {
+        "layouts": layouts,
+        "estimated_seconds": round(schedule.seconds),
+        "estimated_write_bytes": schedule.write_bytes,
+        "notices": schedule.obstacles + schedule.notices,
+    }
