@@ -1,0 +1,38 @@
+"""The help page."""
+
+from typing import ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Footer, Static
+
+from fsworkbench.tui.theme import colors
+
+_TOPICS = {
+    "1 Disks": "Pick where to work. Real disks are erased. Virtual disks (v) are files. A directory (d) needs no root.",
+    "2 Layout": "Tick one or more filesystems. o sets their options.",
+    "3 Tasks": "Pick a preset, or work by hand. Nothing is touched until you agree on the review page.",
+    "4 Live": "b, a, f, c and s launch a task. x stops the step and keeps the layout. t tears it down.",
+    "5 Results": "Every run is saved as it goes. Enter opens one.",
+    "q": "Leaves the screens. A run goes on, and `fsworkbench attach` comes back to it.",
+    "CPU efficiency": "Work for each second of CPU time, in the task and in the kernel.",
+    "Fragment": "A piece of a file that is contiguous on the volume. A whole file has one.",
+    "Churn": "How much aging creates, in capacities of the filesystem.",
+}
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,enter", "dismiss", "back")]
+
+    def compose(self) -> ComposeResult:
+        table = Table.grid(padding=(0, 2))
+        for topic, text in _TOPICS.items():
+            table.add_row(Text(topic, colors().primary, no_wrap=True), text)
+        with VerticalScroll(classes="dialog"):
+            yield Static("Help", classes="title")
+            yield Static(table)
+        yield Footer(compact=True)

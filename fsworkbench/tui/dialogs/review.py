@@ -1,0 +1,107 @@
+"""The one page before a run: what is erased, and what will run. Erasing takes the disks' names, typed."""
+
+import asyncio
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Button, Footer, Input, Static
+
+from fsworkbench.client import control
+from fsworkbench.errors import Refusal, WorkbenchError, explain
+from fsworkbench.preflight import outline
+from fsworkbench.preflight.schedule import Schedule
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.record.requests import Order
+from fsworkbench.tui.theme import colors
+
+
+class Review(ModalScreen[RunFolder | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "back", "back"),
+        Binding("down", "scroll(1)", "scroll", key_display="↑↓"),
+        Binding("up", "scroll(-1)", show=False),
+        Binding("pagedown", "scroll(10)", show=False),
+        Binding("pageup", "scroll(-10)", show=False),
+        Binding("left,right", "app.focus_next", show=False),
+    ]
+
+    def __init__(self, order: Order, schedule: Schedule) -> None:
+        super().__init__()
+        self._order, self._schedule = order, schedule
+        self._names = [disk.name for disk in schedule.members]
+        self._starting = False
+        try:
+            schedule.require_ready()
+            self._refusal = ""
+        except Refusal as refusal:
+            self._refusal = str(refusal)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog page"):
+            yield Static(Text(f"Review: {self._order.plan.title} ({self._order.target})"), classes="title")
+            with VerticalScroll(id="outline", can_focus=False):
+                yield Static(self._outline())
+            yield Static(id="answer")
+            if self._names and not self._refusal:
+                yield Input(id="typed", compact=True)
+            with Horizontal(classes="buttons"):
+                yield Button("Back" if self._refusal else "No", id="no", compact=True)
+                if not self._refusal:
+                    yield Button("Erase and start" if self._names else "Start", id="start", compact=True)
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self.query_one("#no" if self._refusal else "#typed" if self._names else "#start").focus()
+        if self._names and not self._refusal:
+            self._say(f"To erase, type: {' '.join(self._names)}", colors().warning)
+
+    def _outline(self) -> Text:
+        palette, schedule = colors(), self._schedule
+        lines = [Text(f"This cannot start. {self._refusal}", palette.error)] * bool(self._refusal)
+        erased = [Text(line, f"bold {palette.error}") for line in outline.erasures(schedule)]
+        lines += erased or [Text("Nothing is erased.", palette.success)]
+        lines += [Text(outline.cost(schedule))] * any(build.live_steps for build in schedule.builds)
+        lines += [*(Text(notice, palette.warning) for notice in schedule.notices), Text()]
+        for line in outline.work(schedule):
+            lines.append(
+                Text(line, palette.muted if line.startswith(("  $", "  then")) else "" if line[0] == " " else "bold")
+            )
+        return Text("\n").join(lines)
+
+    def _say(self, text: str, style: str) -> None:
+        self.query_one("#answer", Static).update(Text(text, style))
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one("#outline").scroll_relative(y=lines, animate=False)
+
+    def action_back(self) -> None:
+        if not self._starting:
+            self.dismiss(None)
+
+    def on_button_pressed(self, pressed: Button.Pressed) -> None:
+        if pressed.button.id == "start":
+            self.on_input_submitted()
+        else:
+            self.action_back()
+
+    def on_input_submitted(self) -> None:
+        typed = self.query_one(Input).value.replace(",", " ").split() if self._names else []
+        if sorted(name.removeprefix("/dev/") for name in typed) != sorted(self._names):
+            self._say(f"Nothing was erased. To erase, type exactly: {' '.join(self._names)}", colors().error)
+        elif not self._starting:
+            self._starting = True
+            self._start()
+
+    @work
+    async def _start(self) -> None:
+        self._say("Starting…", colors().muted)
+        try:
+            self.dismiss(await asyncio.to_thread(control.start, self._order))
+        except (WorkbenchError, OSError) as error:
+            self._starting = False
+            self._say(explain(error), colors().error)

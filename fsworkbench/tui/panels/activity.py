@@ -1,0 +1,38 @@
+"""The panels for larger screens that list things: each disk's share, and the log."""
+
+from rich.text import Text
+
+from fsworkbench.analysis.report import bar
+from fsworkbench.plan.units import format_clock, format_rate
+from fsworkbench.record.state import RunState
+from fsworkbench.tui.panels.frame import Panel, centered
+from fsworkbench.tui.theme import colors
+
+
+class DiskShares(Panel):
+    heading = "Disks"
+
+    def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
+        rates = state.sample.disk_bytes_per_s if state.sample and state.step else {}
+        if not rates:
+            return "", centered("nothing is being timed", width, height), ""
+        name_width, most = max(map(len, rates)), max(*rates.values(), 1)
+        rows = [
+            Text.assemble(
+                f" {name:{name_width}} {format_rate(rate):>9} ",
+                (bar(rate / most, width - name_width - 13), colors().primary),
+            )
+            for name, rate in rates.items()
+        ]
+        return format_rate(sum(rates.values())), rows, "read and written, by their own counters"
+
+
+class Log(Panel):
+    heading = "Log"
+
+    def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
+        rows = [
+            Text.assemble((f"{format_clock(at - state.started_at):>6} ", colors().muted), text)
+            for at, text in state.log[-height:]
+        ]
+        return "", rows, ""

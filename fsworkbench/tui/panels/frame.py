@@ -1,0 +1,57 @@
+"""A framed panel on Textual's line API. Only the rows that changed are sent, which matters on a slow link."""
+
+from rich.text import Text
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from fsworkbench.record.state import RunState
+from fsworkbench.tui.theme import colors
+
+
+class Panel(Widget):
+    heading = ""
+
+    def __init__(self, id: str, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes)
+        self._state: RunState | None = None
+        self._rows: list[Text] = []
+
+    def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
+        """The figure beside the heading, the rows inside the frame, and the caption below."""
+        raise NotImplementedError
+
+    def show(self, state: RunState) -> None:
+        self._state = state
+        width, height = self.size
+        if width < 16 or height < 3:
+            return
+        figure, inside, caption = self.draw(state, width - 2, height - 2)
+        side = Text("│", colors().muted)
+        rows = [_edge("╭", Text.assemble((self.heading, "bold"), f"  {figure}" if figure else ""), "╮", width)]
+        for row in (inside + [Text()] * height)[: height - 2]:
+            fitted = row.copy()
+            fitted.truncate(width - 2, overflow="ellipsis", pad=True)
+            rows.append(Text.assemble(side, fitted, side))
+        rows.append(_edge("╰", Text(caption, colors().muted), "╯", width))
+        before, self._rows = self._rows, rows
+        if changed := [Region(0, y, width, 1) for y, row in enumerate(rows) if before[y : y + 1] != [row]]:
+            self.refresh(*changed)
+
+    def on_resize(self) -> None:
+        if self._state:
+            self.show(self._state)
+
+    def render_line(self, y: int) -> Strip:
+        segments = self._rows[y].render(self.app.console) if y < len(self._rows) else ()
+        return Strip(segments).apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+
+
+def _edge(left: str, label: Text, right: str, width: int) -> Text:
+    label.truncate(width - 4, overflow="ellipsis")
+    middle = Text.assemble(" ", label, " ") if label else label
+    return Text.assemble((left, colors().muted), middle, ("─" * (width - 2 - middle.cell_len) + right, colors().muted))
+
+
+def centered(message: str, width: int, height: int) -> list[Text]:
+    return [*[Text()] * ((height - 1) // 2), Text(message.center(width), colors().muted)]

@@ -1,0 +1,93 @@
+"""The lines around the panels: what is happening now, the list of steps, and anything to know."""
+
+import time
+
+from rich.text import Text
+
+from fsworkbench.analysis.headline import headline
+from fsworkbench.analysis.report import explained
+from fsworkbench.analysis.series import Series
+from fsworkbench.plan.units import format_clock
+from fsworkbench.record.events import NOT_ASKED_FOR
+from fsworkbench.record.state import RunState, StepState
+from fsworkbench.tui.theme import colors, report_look
+
+_MARKS = {"queued": "·", "running": "▶", "done": "✓", "skipped": "–", "stopped": "■", "failed": "✗"}
+_BAR_CELLS = 10
+_GAP = "  "
+
+
+def status_line(state: RunState, width: int) -> Text:
+    palette, step = colors(), state.step
+    right = Text(format_clock((time.time() if state.status == "running" else state.updated_at) - state.started_at))
+    if step and state.progress is not None:
+        done = round(state.progress * _BAR_CELLS)
+        right = Text.assemble(("█" * done, palette.primary), ("░" * (_BAR_CELLS - done), palette.muted), " ", right)
+    if state.status != "running":
+        doing = f"{state.status}; the results are in tab 5"
+    elif state.waiting:
+        paused = any(one.status == "queued" for one in state.steps)
+        doing = "paused: p goes on, or launch a task" if paused else "mounted and ready: launch a task"
+    else:
+        doing = ": ".join(filter(None, (step.info.task if step else "", state.activity)))
+    left = Text.assemble(
+        (state.build.info.title, "bold"), " · ", (state.build.state, f"bold {palette.accent}"), f"   {doing}"
+    )
+    left.truncate(max(width - right.cell_len - 1, 1), overflow="ellipsis", pad=True)
+    return Text.assemble(left, " ", right)
+
+
+def step_strip(state: RunState, width: int) -> Text:
+    """The running step, the next one, and as many as fit of those before and after."""
+    steps = [step for step in state.steps if step.reason != NOT_ASKED_FOR]
+    if not steps:
+        return Text()
+    first = last = max((at for at, step in enumerate(steps) if step.started), default=0)
+    entries = {first: _entry(state, steps[first])}
+
+    def takes(at: int) -> bool:
+        if 0 <= at < len(steps):
+            entry = _entry(state, steps[at])
+            if sum(one.cell_len + len(_GAP) for one in (*entries.values(), entry)) <= width - 4:
+                entries[at] = entry
+        return at in entries
+
+    last += takes(last + 1)
+    while takes(first - 1):
+        first -= 1
+    while takes(last + 1):
+        last += 1
+    more = Text("…", colors().muted)
+    return Text(_GAP).join(
+        [more] * (first > 0) + [entries[at] for at in sorted(entries)] + [more] * (last + 1 < len(steps))
+    )
+
+
+def _entry(state: RunState, step: StepState) -> Text:
+    palette, info = colors(), step.info
+    tones = {"running": f"bold {palette.primary}", "done": palette.success, "failed": palette.error}
+    name = info.title.split()[1] if info.task in ("bench", "compress") else info.task
+    results = state.results_of(info.id) if step.status == "done" else []
+    figure = " ".join(headline(Series(results))[:1]) if results else ""
+    doubt = ("!", palette.warning) if any(result.warnings for result in results) else ""
+    style = tones.get(step.status, palette.muted)
+    return Text.assemble(
+        (_MARKS[step.status], style), " ", (name, "" if results else style), f" {figure}".rstrip(), doubt
+    )
+
+
+def remark(state: RunState) -> Text:
+    """The one thing most worth knowing about the latest step, and failing that, about the run."""
+    palette = colors()
+    ended = [step for step in state.steps if step.status not in ("queued", "running") and step.reason != NOT_ASKED_FOR]
+    upto = state.step_id if state.step_id is not None else len(state.steps)
+    latest = next((step for step in reversed(ended) if step.info.id < upto and (step.started or state.waiting)), None)
+    if state.reason or state.build.error:
+        return Text(state.reason or state.build.error, palette.error)
+    if latest and latest.reason:
+        tone = palette.error if latest.status == "failed" else palette.warning
+        return Text(f"{latest.info.task} {latest.status}: {latest.reason}", tone)
+    if latest and state.results and state.results[-1].step_id >= latest.info.id and state.results[-1].warnings:
+        return explained(state.results[-1].warnings[0], report_look())
+    added = state.notices[len(state.start.notices) :]
+    return Text(added[-1] if added else state.start.target, palette.muted)

@@ -1,0 +1,1 @@
+"""The five tabs, in the order of the work."""

@@ -1,0 +1,131 @@
+"""Tab 1: pick disks, virtual disks or a directory. Nothing is preselected."""
+
+import asyncio
+import os
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Static
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.host.consent import require_free
+from fsworkbench.host.disks import Disk, list_disks
+from fsworkbench.plan.target import Directory, Virtual
+from fsworkbench.plan.units import format_size
+from fsworkbench.tui.dialogs.question import Question
+from fsworkbench.tui.dialogs.target_forms import directory_form, virtual_form
+from fsworkbench.tui.draft import Draft
+from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
+from fsworkbench.tui.theme import colors
+from fsworkbench.tui.topbar import GoTo
+
+
+class DisksTab(Tab):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "pick", "pick"),
+        Binding("v", "virtual", "virtual disks"),
+        Binding("d", "directory", "a directory"),
+        Binding("r", "look", show=False),
+        Binding("enter", "next", "next", priority=True),
+    ]
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(id="disks")
+        self._draft = draft
+        self._disks: list[Disk] = []
+        self._problem = "Looking at the disks…"
+        self._rows = Rows[Disk]("", "Disk", "Model", "Size", "Kind", "State")
+
+    def compose(self) -> ComposeResult:
+        yield self._rows
+        yield Static(id="disk", classes="detail")
+        yield Static(id="target", classes="summary")
+
+    def enter(self) -> None:
+        self._rows.focus()
+        self.action_look()
+
+    def on_resize(self) -> None:
+        self._show()
+
+    @work(exclusive=True)
+    async def action_look(self) -> None:
+        try:
+            self._disks, self._problem = await asyncio.to_thread(list_disks), "No disks can be seen from here."
+        except WorkbenchError as error:
+            self._disks, self._problem = [], str(error)
+        self._draft.disks = [disk for disk in self._draft.disks if disk in self._disks]
+        self._show()
+
+    def _show(self) -> None:
+        self._rows.fill([(disk, self._cells(disk)) for disk in self._disks])
+        self.on_data_table_row_highlighted()
+        palette, target = colors(), self._draft.target
+        if target:
+            fate = ("will be erased", palette.error) if self._draft.disks else ("nothing is erased", palette.success)
+            self.write("target", Text.assemble(("Target: ", "bold"), f"{target} · ", fate))
+        elif os.geteuid():
+            self.write("target", Text("Disks and virtual disks need root. Press d to work in a directory."))
+        else:
+            self.write("target", Text("Pick disks to erase. Or erase nothing: v for virtual disks, d for a directory."))
+
+    def _cells(self, disk: Disk) -> list[Text]:
+        palette = colors()
+        tone = {"blank": palette.success, "has-data": palette.warning}.get(disk.state, palette.muted)
+        plain = "" if disk.erasable else palette.muted
+        model = Text(disk.model, plain)
+        model.truncate(max(self.app.size.width // 5, 16), overflow="ellipsis")
+        name, size = Text("  " * (disk.kind == "part") + disk.name, plain), format_size(disk.size_bytes)
+        box = tick_box(disk in self._draft.disks, disk.erasable)
+        return [box, name, model, Text(size, plain, justify="right"), Text(disk.kind, plain), Text(disk.verdict, tone)]
+
+    def on_data_table_row_highlighted(self) -> None:
+        if not (disk := self._rows.current):
+            self.write("disk", Text(self._problem))
+            return
+        facts = [disk.model, disk.serial and f"serial {disk.serial}", f"{disk.sector_bytes} B sectors", f"id {disk.id}"]
+        self.write("disk", Text.assemble((disk.path, "bold"), f"  {' · '.join(filter(None, facts))}\n{disk.verdict}"))
+
+    def action_pick(self) -> None:
+        if not (disk := self._rows.current):
+            return
+        if disk in self._draft.disks:
+            self._draft.disks.remove(disk)
+            self._show()
+            return
+        try:
+            require_free(disk)
+        except WorkbenchError as error:
+            self.object_to(str(error))
+            return
+        if disk.state == "blank":
+            self._add(disk)
+        else:
+            text = "\n".join([*disk.reasons, "", "Starting a run on it destroys all of that."])
+            question = Question(f"{disk.name} has data. Pick it anyway?", text, "Pick it")
+            self.app.push_screen(question, lambda agreed: self._add(disk) if agreed else None)
+
+    def _add(self, disk: Disk) -> None:
+        self._draft.disks, self._draft.other = [*self._draft.disks, disk], None
+        self._show()
+
+    def action_virtual(self) -> None:
+        self.app.push_screen(virtual_form(), self._take)
+
+    def action_directory(self) -> None:
+        self.app.push_screen(directory_form(), self._take)
+
+    def _take(self, target: Directory | Virtual | None) -> None:
+        if target:
+            self._draft.disks, self._draft.other = [], target
+            self._show()
+            self.action_next()
+
+    def action_next(self) -> None:
+        if self._draft.target:
+            self.post_message(GoTo("tasks" if isinstance(self._draft.target, Directory) else "layout"))
+        else:
+            self.object_to("Pick a target first: space picks a disk, v virtual disks, d a directory.")

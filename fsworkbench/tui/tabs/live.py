@@ -1,0 +1,151 @@
+"""Tab 4: the watched run, as it happens. Keys here become requests to its runner."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Grid
+from textual.widgets import Static
+
+from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.plan.fields import Table
+from fsworkbench.plan.steps import Bench
+from fsworkbench.plan.units import MIB, spell_size
+from fsworkbench.record.log import Reader
+from fsworkbench.record.requests import Request, send
+from fsworkbench.record.state import RunState
+from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form
+from fsworkbench.tui.dialogs.question import Question
+from fsworkbench.tui.panels.activity import DiskShares, Log
+from fsworkbench.tui.panels.frame import Panel
+from fsworkbench.tui.panels.histograms import Fragments, FreeSpace
+from fsworkbench.tui.panels.status import remark, status_line, step_strip
+from fsworkbench.tui.panels.traces import Efficiency, Latency, Throughput
+from fsworkbench.tui.tabs.base import Tab
+
+_ROOMY = (120, 34)
+_NO_RUN = "No run is being watched. Start one from tabs 1 to 3, or open one from tab 5."
+
+
+class LiveTab(Tab, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(key, f"launch('{task}')", task) for key, task in TASK_KEYS.items()),
+        Binding("x", "pause", "stop"),
+        Binding("p", "proceed", "go on"),
+        Binding("t", "finish", "finish"),
+        Binding("z", "zoom", "zoom"),
+        Binding("escape", "unzoom", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(id="live")
+        self.reader: Reader | None = None
+        self._tables: dict[str, Table] = {}
+        self._panels: list[Panel] = [
+            Throughput("throughput"),
+            Efficiency("efficiency"),
+            Latency("latency", "extra"),
+            Fragments("fragments"),
+            FreeSpace("free"),
+            DiskShares("shares", "extra"),
+            Log("log", "extra"),
+        ]
+        self._zoomed: Panel | None = None
+        self._offered: tuple[bool, ...] = ()
+
+    def compose(self) -> ComposeResult:
+        yield Static(_NO_RUN, id="status", classes="line")
+        yield Grid(*self._panels)
+        yield Static(id="strip", classes="line")
+        yield Static(id="remark", classes="line")
+
+    def enter(self) -> None:
+        self.focus()
+        self.show()
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.width >= _ROOMY[0] and self.size.height >= _ROOMY[1], "roomy")
+        self.show()
+
+    def follow(self, reader: Reader) -> None:
+        self.reader, self._tables = reader, {}
+
+    def show(self) -> None:
+        if not self.reader or not self.display:
+            return
+        state, width = self.reader.state, self.app.size.width - 2
+        self.write("status", status_line(state, width))
+        self.write("strip", step_strip(state, width))
+        self.write("remark", remark(state))
+        for panel in self._panels:
+            panel.show(state)
+        if (offered := tuple(self.check_action(name, ()) for name in ("launch", "pause", "proceed"))) != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        state = self.reader.state if self.reader and self.reader.state.status == "running" else None
+        if action in ("launch", "finish"):
+            return bool(state)
+        if action == "pause":
+            return bool(state and not state.waiting)
+        if action == "proceed":
+            return bool(state and state.waiting and any(step.status == "queued" for step in state.steps))
+        return bool(self.reader)
+
+    def _send(self, request: Request) -> None:
+        assert self.reader
+        try:
+            send(self.reader.folder, request)
+        except (WorkbenchError, OSError) as error:
+            self.object_to(explain(error))
+
+    def action_launch(self, task: str) -> None:
+        """A form opens as it was last left, so that the same benchmark is one key away in every state."""
+
+        def take(table: Table | None) -> None:
+            if table:
+                self._tables[task] = table
+                self._send(Request(kind="add", step=table))
+
+        assert self.reader
+        if task == "scan":
+            take({"task": task})
+        else:
+            self.app.push_screen(
+                step_form(self._tables.get(task) or _first_table(task, self.reader.state), ["every_state"]), take
+            )
+
+    def action_pause(self) -> None:
+        self._send(Request(kind="pause"))
+
+    def action_proceed(self) -> None:
+        self._send(Request(kind="proceed"))
+
+    def action_finish(self) -> None:
+        text = "Its files are removed, and steps that have not run are dropped. The results are kept."
+        question = Question("Finish the run, and tear the layout down?", text, "Tear down")
+        self.app.push_screen(question, lambda agreed: self._send(Request(kind="stop")) if agreed else None)
+
+    def action_zoom(self) -> None:
+        order = [None, *self._panels]
+        self._zoom(order[(order.index(self._zoomed) + 1) % len(order)])
+
+    def action_unzoom(self) -> None:
+        self._zoom(None)
+
+    def _zoom(self, chosen: Panel | None) -> None:
+        self._zoomed = chosen
+        self.set_class(chosen is not None, "zoomed")
+        for panel in self._panels:
+            panel.set_class(panel is chosen, "chosen")
+
+
+def _first_table(task: str, state: RunState) -> Table:
+    """A benchmark that lasts long enough to watch, and is small enough to fit again after aging."""
+    if task != "bench":
+        return {"task": task}
+    size = Bench.model_fields["size"].default
+    while state.survey and size > max(state.survey.metrics.get("free_bytes", size * 8) / 8, MIB):
+        size //= 2
+    return {"task": task, "size": spell_size(size), "duration": "3s"}

@@ -1,0 +1,133 @@
+"""Tab 3: presets on one side, and the steps of the chosen one on the other."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.message import Message
+from textual.widgets import DataTable, Static
+
+from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.plan.document import Plan, load_plan, preset_paths
+from fsworkbench.plan.fields import Table
+from fsworkbench.plan.target import Directory
+from fsworkbench.preflight.outline import cost
+from fsworkbench.preflight.schedule import draw_up
+from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form
+from fsworkbench.tui.draft import BY_HAND, Draft
+from fsworkbench.tui.tabs.base import Rows, Tab
+from fsworkbench.tui.theme import colors
+
+
+class ReviewWanted(Message):
+    pass
+
+
+class TasksTab(Tab):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "review", "review", priority=True),
+        *(
+            Binding(key, f"add('{task}')", "add step", key_display="b a f c s", show=key == "b")
+            for key, task in TASK_KEYS.items()
+        ),
+        Binding("e", "edit", "edit"),
+        Binding("x,delete", "remove", "remove"),
+        Binding("left,right", "switch_side", "side", key_display="←→", priority=True),
+        Binding("l", "switch_layouts", show=False),
+        Binding("escape", "app.go('layout')", show=False),
+    ]
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(id="tasks")
+        self._draft = draft
+        self._plans: dict[str, Plan] = {"by hand": BY_HAND} | {name: load_plan(name) for name in preset_paths()}
+        self._presets, self._steps = Rows[str]("Preset", id="presets"), Rows[Table]("Step", "", id="steps")
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self._presets, self._steps)
+        yield Static(id="about", classes="detail")
+        yield Static(id="cost", classes="summary")
+
+    def enter(self) -> None:
+        self._presets.focus()
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self._presets.fill([(name, [Text(name)]) for name in self._plans])
+        self._show()
+
+    def on_data_table_row_highlighted(self, moved: DataTable.RowHighlighted) -> None:
+        if moved.data_table is self._presets and self._draft.plan is not (
+            plan := self._plans[self._presets.current or ""]
+        ):
+            self._draft.plan = plan
+            self._show(cursor=0)
+
+    def _show(self, cursor: int | None = None) -> None:
+        plan = self._draft.plan
+        rows = [(table, [Text(f"{n} {table['task']}"), Text(_settings(table))]) for n, table in enumerate(plan.step, 1)]
+        self._steps.fill(rows, cursor)
+        hint = "" if plan.step else "\nOr add steps here: b bench, a age, f defrag, c compress, s scan."
+        self.write("about", Text.assemble((plan.title, "bold"), f"\n{plan.description}{hint}"))
+        self.write("cost", self._cost())
+
+    def _cost(self) -> Text:
+        draft, palette = self._draft, colors()
+        if not (target := draft.target):
+            return Text("Pick a target first, in tab 1.", palette.warning)
+        try:
+            schedule = draw_up(draft.full_plan(), target, draft.disks, "ID", hold=not draft.plan.step)
+        except (WorkbenchError, OSError) as error:
+            return Text(explain(error), palette.error)
+        labels = ", ".join(dict.fromkeys(build.info.label for build in schedule.builds))
+        line = Text.assemble(("On: ", "bold"), str(target) if isinstance(target, Directory) else labels)
+        if draft.layouts and draft.plan.layout:
+            line.append(
+                f" (l for {'the layouts of the preset' if draft.uses_ticked_layouts else 'yours'})", palette.muted
+            )
+        if not any(build.actions for build in schedule.builds):
+            return Text.assemble(line, ("\nNo step of it applies there.", palette.warning))
+        return Text.assemble(line, f"\n{cost(schedule)}" if draft.plan.step else "")
+
+    def _set_steps(self, steps: list[Table], cursor: int | None = None) -> None:
+        self._plans[self._presets.current or ""] = self._draft.plan = self._draft.plan.model_copy(
+            update={"step": steps}
+        )
+        self._show(cursor)
+
+    def _ask(self, table: Table, at: int) -> None:
+        def take(edited: Table | None) -> None:
+            if edited:
+                steps = self._draft.plan.step
+                self._set_steps([*steps[:at], edited, *steps[at + 1 :]], at)
+
+        self.app.push_screen(step_form(table), take)
+
+    def action_add(self, task: str) -> None:
+        self._ask({"task": task}, len(self._draft.plan.step))
+
+    def action_edit(self) -> None:
+        if self._steps.current:
+            self._ask(self._steps.current, self._steps.cursor_row)
+
+    def action_remove(self) -> None:
+        self._set_steps([table for table in self._draft.plan.step if table is not self._steps.current])
+
+    def action_switch_side(self) -> None:
+        (self._steps if self._presets.has_focus else self._presets).focus()
+
+    def action_switch_layouts(self) -> None:
+        self._draft.own_layouts = not self._draft.own_layouts
+        self._show()
+
+    def action_review(self) -> None:
+        self.post_message(ReviewWanted())
+
+
+def _settings(table: Table) -> str:
+    shown = {key: value for key, value in table.items() if key not in ("task", "name", "only")}
+    return " · ".join(
+        as_text(value) if key == "workload" else f"{key} {as_text(value)}" for key, value in shown.items()
+    )
