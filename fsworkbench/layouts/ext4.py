@@ -21,4 +21,4 @@ class Ext4(Filesystem):
 
     def defrag_only_declined(self, output: str) -> bool:
         """It exits with 1 when it moved none of the files, as on a filesystem too full for a second copy."""
-        return "No space left on device" in output or "Failed to fallocate" in output
+        return any(words in output for words in ("No space left on device", "filesystem's free space", "[ OK ]"))

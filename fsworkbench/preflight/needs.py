@@ -41,7 +41,7 @@ def for_target(target: Target) -> Iterator[str]:
 def _for_folder(folder: Path, cure: str) -> Iterator[str]:
     if not os.path.isdir(folder):
         yield f"{folder} is not a folder. {cure}"
-    elif not os.access(folder, os.W_OK | os.X_OK):
+    elif not os.access(folder, os.W_OK | os.X_OK, effective_ids=True):
         yield f"{folder} cannot be written to. {cure}"
     else:
         try:

@@ -37,7 +37,7 @@ def run(step: Age, workspace: Workspace) -> Events:
     report = yield from _phase("churn", order, workspace, meter)
     if order.allocate:
         yield Activity(text="writing data into the survivors", progress=0)
-        yield from _phase("populate", order, workspace, Meter(workspace.devices, "write"))
+        report = yield from _phase("populate", order, workspace, Meter(workspace.devices, "write"))
     found = yield from survey.in_full(workspace.path, workspace.filesystem)
     totals = meter.totals
     metrics = meter.metrics() | found.metrics | {"ops": totals.ops, "ops_per_s": totals.ops / totals.elapsed_s}

@@ -1,6 +1,6 @@
 """Fills the space, then creates and deletes at that fill.
 
-The ager counts space itself, so that a seed fixes its operations. It asks the filesystem only twice, after the first
+The ager counts space itself, so that a seed fixes its operations. It asks the filesystem only after the first
 fill and at the end, and rounds the answer.
 """
 
@@ -64,16 +64,16 @@ class Churn:
 
     def _operations(self, goal: float) -> Iterator[None]:
         yield from self._reach_budget(spare=self._budget // 10)
-        yield from self._settle()
+        yield from self.settle()
         while self.created_bytes < goal:
             file = self._population.newcomer()
             while self._population and self._used + self._costs[file.size] > self._budget:
                 self._delete()
             self._create(file)
             yield
-        yield from self._settle()
+        yield from self.settle()
 
-    def _settle(self) -> Iterator[None]:
+    def settle(self) -> Iterator[None]:
         """Bring the fill, as the filesystem counts it, to the target."""
         for _ in range(8):
             yield from self._flush()

@@ -4,6 +4,7 @@ import json
 import resource
 import sys
 import time
+from dataclasses import replace
 
 from fsworkbench.engines.aging import tree
 from fsworkbench.engines.aging.churn import Churn, sync_filesystem
@@ -55,9 +56,11 @@ def _populate(order: AgingOrder) -> None:
     if order.size:
         for path in paths:
             tree.flush_file(path)
-    else:
-        sync_filesystem()
-    reporter.say(len(paths), written, progress=1)
+    # Data brings checksums and other metadata with it, which can move the fill.
+    churn = Churn(replace(order, allocate=False))
+    for _ in () if order.size else churn.settle():
+        pass
+    reporter.say(len(paths), written, progress=1, fill=churn.fill())
 
 
 def main() -> None:
