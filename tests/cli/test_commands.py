@@ -1,0 +1,95 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.rig import AS_NOBODY, BRIEF, MIB, sh
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_demo_ends_on_a_saved_comparison_of_three_states(rig):
+    printed = rig.call(
+        "demo", "--scratch", rig.scratch, "--set", "step.read.duration=1s", "--set", "step.compress.size=16M"
+    )
+    run = rig.json("show", "last")
+    reads = {result["state"]: result["metrics"] for result in run["results"] if result["task"] == "bench"}
+    assert list(reads) == ["fresh", "aged", "defragmented"]
+    assert reads["fresh"]["read_bytes_per_s"] < 175e6
+    assert reads["aged"]["data_fragments"] > 10 * reads["fresh"]["data_fragments"]
+    assert {result["layout"] for result in run["results"] if result["task"] == "compress"} == {"btrfs"}
+    assert "Aged reads " in printed.stdout
+    assert rig.leftovers() == []
+
+
+def test_without_root_the_demo_works_in_a_temporary_directory(rig):
+    for folder in (rig.home, rig.scratch):
+        folder.mkdir(exist_ok=True)
+        sh("chown", "65534", folder)
+    done = rig.call("demo", "--scale", "quick", "--scratch", rig.scratch, prefix=AS_NOBODY)
+    assert "Without root" in done.stderr
+    results = rig.json("show", "last")["results"]
+    assert {(result["layout"], result["state"]) for result in results} >= {
+        ("directory", "fresh"),
+        ("directory", "aged"),
+    }
+    assert rig.leftovers() == []
+
+
+@pytest.mark.parametrize("preset", ["age-and-defrag", "basics", "btrfs-codecs", "btrfs-raid"])
+def test_every_preset_runs(rig, preset):
+    assert preset in [one["name"] for one in rig.json("presets")]
+    run = rig.run(preset, "--scale", "quick", *rig.virtual("3x512M"))
+    assert {step["status"] for step in run["steps"]} == {"done"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        ([], 2, "needs a terminal"),
+        (["frobnicate"], 2, "No such command"),
+        (["run", "demo"], 2, "Name one target"),
+        (["run", "dmeo", "--dir", "."], 2, "Did you mean 'demo'?"),
+        (["run", "demo", "--dir", ".", "--virtual", "1G"], 2, "Name one target"),
+        (["run", "demo", "--dir", ".", "--limit", "hdd"], 2, "--limit is for virtual disks"),
+        (["run", "demo", "--virtual", "lots", "--json"], 2, "like 1G or 4x2G"),
+        (["run", "demo", "--dir", "/no/such/folder"], 3, "does not exist"),
+        (["run", "demo", "--disk", "/no/such/disk"], 3, "is not a disk"),
+        (["scan", "/no/such/folder", "--json"], 2, "does not exist"),
+        (["show", "last", "--json"], 2, "There are no runs"),
+    ],
+)
+def test_bad_usage_names_the_cause_on_stderr_alone(user, arguments, code, words):
+    done = user.call(*arguments, code=code)
+    assert words in done.stderr
+    assert done.stdout == ""
+
+
+def test_doctor_names_what_is_missing_with_one_line_to_install_it(user):
+    found = user.json("doctor", PATH=str(user.path_without("fio", "mkfs.xfs")))
+    works = {check["feature"]: check["works"] for check in found["checks"]}
+    assert (works["directory"], works["fio"], works["xfs"]) == (True, False, False)
+    assert {"fio", "xfsprogs"} <= set(found["install"].split())
+
+
+def test_a_loop_device_is_listed_like_any_disk(rig):
+    device = rig.loop(48 * MIB)
+    disk = rig.disk(device)
+    assert (disk["size_bytes"], disk["state"], disk["reasons"]) == (48 * MIB, "blank", [])
+    assert disk["id"] in rig.call("disks").stdout
+
+
+def test_peoples_text_stays_text_from_the_plan_to_the_report(user):
+    (folder := user.scratch / "[bold] $(x) é:;").mkdir()
+    user.call("run", user.plan(BRIEF, title="[/dev/sda] :smile:"), "--dir", folder)
+    for command in ("show", "runs"):
+        printed = user.call(command).stdout
+        assert "[/dev/sda] :smile:" in printed
+        assert str(folder) in printed
+    assert "Traceback" not in user.call("show", PYTHONIOENCODING="ascii").stdout
+
+
+def test_the_reference_page_is_current():
+    printed = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"], text=True)
+    assert (ROOT / "docs/reference.md").read_text() == printed

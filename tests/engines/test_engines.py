@@ -1,0 +1,79 @@
+import zlib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fsworkbench.engines.builtin import Builtin
+from fsworkbench.engines.datasets import Pool
+from fsworkbench.engines.fio import Fio
+from fsworkbench.engines.fio_output import Reports
+from fsworkbench.engines.job import Job
+from fsworkbench.engines.workers import shuffled
+from fsworkbench.errors import WorkbenchError
+from tests.rig import KIB, MIB, require_tools
+
+
+def finish(progress):
+    return [totals for totals in progress if totals][-1]
+
+
+@pytest.fixture(params=["builtin", "fio"])
+def engine(request, tmp_path):
+    if request.param == "builtin":
+        return Builtin()
+    require_tools("fio")
+    return Fio(tmp_path / "records" / "step")
+
+
+def test_one_pass_writes_each_workers_file_whole_with_data_that_does_not_compress(engine, tmp_path):
+    (folder := tmp_path / "odd: #name; here").mkdir()
+    job = Job(folder, workers=2, file_bytes=2 * MIB, block=4 * KIB, writes=True)
+    totals = finish(engine.run(job))
+    assert (totals.ops, totals.bytes, totals.latency_ns.total()) == (1024, 4 * MIB, 1024)
+    assert [len(zlib.compress(path.read_bytes())) > 1.99 * MIB for path in job.paths] == [True, True]
+
+
+def test_another_seed_writes_other_bytes(engine, tmp_path):
+    def written(seed):
+        finish(engine.run(Job(tmp_path, 1, MIB, 64 * KIB, writes=True, seed=seed)))
+        return (tmp_path / "data.0").read_bytes()
+
+    assert written(1)[:4096] != written(2)[:4096]
+
+
+def test_a_full_disk_is_an_error_and_not_a_figure(engine, rig):
+    point, _ = rig.filesystem("ext4", size=16 * MIB)
+    with pytest.raises(WorkbenchError, match="No space left"):
+        finish(engine.run(Job(point, 1, 64 * MIB, MIB, writes=True)))
+
+
+def test_verifying_finds_one_changed_byte(tmp_path):
+    job = Job(tmp_path, 1, 2 * MIB, MIB, writes=True, data="text")
+    finish(Builtin().run(job))
+    assert not any(Builtin().verify(job))
+    with job.paths[0].open("r+b") as file:
+        file.seek(MIB + 5)
+        file.write(b"\0")
+    with pytest.raises(WorkbenchError, match=f"differs .* near byte {MIB}"):
+        list(Builtin().verify(job))
+
+
+def test_built_in_text_compresses_about_as_well_as_real_prose():
+    real = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[2].glob("docs/*.md")))[: 32 * KIB]
+    ours = bytes(next(Pool("text", 1, MIB).pieces(len(real))))
+    assert len(zlib.compress(ours)) == pytest.approx(len(zlib.compress(real)), rel=0.25)
+
+
+@given(st.integers(1, 3000), st.integers(0, 2**63))
+def test_a_random_pass_visits_every_block_once(count, seed):
+    assert sorted(shuffled(count, seed)) == list(range(count))
+
+
+def test_fio_saying_nothing_readable_is_a_failure():
+    reports = Reports()
+    for line in ["fio: out of luck", "{", '  "jobs": [', "}"]:
+        assert reports.feed(line) is None
+    with pytest.raises(WorkbenchError, match=r"no report.*out of luck"):
+        reports.require_success()

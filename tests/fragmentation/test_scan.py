@@ -1,0 +1,105 @@
+"""Files that were built to have a known shape, and other tools' figures where those are right."""
+
+import os
+import re
+
+import pytest
+
+from tests.rig import AS_NOBODY, KIB, MIB, in_pieces, sh, write_synced
+
+TEXT = b"".join(b"line %d of some text\n" % number for number in range(800_000))[: 16 * MIB]
+
+
+@pytest.mark.parametrize(("name", "mkfs"), [("ext4", ("-b", "4096")), ("xfs", ())])
+def test_a_file_in_300_pieces_has_300_fragments(rig, name, mkfs):
+    point, _ = rig.filesystem(name, mkfs=mkfs)
+    in_pieces(point / "torn", 300, 16 * KIB)
+    write_synced(point / "whole", os.urandom(301 * 16 * KIB))
+    metrics = rig.json("scan", point)["metrics"]
+    wanted = {"files": 2, "fragments": 301, "fragmented_files": 1, "max_fragments": 300, "fragmented_bytes_share": 0.5}
+    assert {key: metrics[key] for key in wanted} == wanted
+    assert metrics["layout_score"] == pytest.approx(1 - 299 / (2 * (301 * 4 - 1)))
+
+
+def test_punched_holes_are_no_breaks(rig):
+    point, _ = rig.filesystem("ext4", mkfs=("-b", "4096"))
+    write_synced(point / "file", os.urandom(4 * MIB))
+    for offset in range(64 * KIB, 4 * MIB, 128 * KIB):
+        sh("fallocate", "--punch-hole", "--offset", offset, "--length", 64 * KIB, point / "file")
+    assert rig.json("scan", point)["metrics"]["fragments"] == 1
+
+
+def test_each_file_counts_once_and_links_and_mounts_lead_nowhere(rig):
+    point, _ = rig.filesystem("ext4", mkfs=("-O", "inline_data"))
+    elsewhere, _ = rig.filesystem("ext4")
+    write_synced(elsewhere / "theirs", b"x" * MIB)
+    (point / "a/b").mkdir(parents=True)
+    write_synced(point / "a/b/file", b"x" * MIB)
+    write_synced(point / "inline", b"x")
+    write_synced(point / "empty", b"")
+    for number in range(3):
+        os.link(point / "a/b/file", point / f"link{number}")
+    (point / "symlink").symlink_to(elsewhere)
+    os.mkfifo(point / "pipe")
+    (point / "bound").mkdir()
+    sh("mount", "--bind", elsewhere, point / "bound")
+    rig.later.callback(sh, "umount", point / "bound")
+    metrics = rig.json("scan", point)["metrics"]
+    assert (metrics["files"], metrics["fragments"]) == (3, 1)
+
+
+def test_a_scan_syncs_nothing_and_leaves_access_times(rig):
+    point, _ = rig.filesystem("xfs", "-o", "strictatime")
+    (point / "folder").mkdir()
+    (point / "folder/new").write_bytes(b"x" * MIB)
+    os.utime(point / "folder", (1, 1))
+    result = rig.json("scan", point)
+    assert (result["metrics"]["pending_files"], result["warnings"]) == (1, ["pending"])
+    assert "fragments" not in result["metrics"]
+    assert (point / "folder").stat().st_atime == 1
+
+
+def test_compressed_extents_back_to_back_are_one_fragment_and_unknown_without_root(rig):
+    point, _ = rig.filesystem("btrfs", "-o", "compress=zstd,thread_pool=1", size=1024 * MIB)
+    write_synced(point / "text", TEXT)
+    assert int(re.search(r"(\d+) extents found", sh("filefrag", point / "text"))[1]) > 100
+    assert rig.json("scan", point)["metrics"]["fragments"] <= 2
+    without_root = rig.json("scan", point, prefix=AS_NOBODY)
+    assert {"fragments-unknown", "free-space-unknown"} <= set(without_root["warnings"])
+    assert not {"fragments", "free_extents"} & without_root["metrics"].keys()
+
+
+def riddle(point, device):
+    """Mounting again makes the kernel give back the space that it had set aside in memory."""
+    for number in range(400):
+        write_synced(point / str(number), b"x" * 64 * KIB)
+    for number in range(0, 400, 2):
+        (point / str(number)).unlink()
+    sh("umount", point)
+    sh("mount", "-o", "ro", device, point)
+
+
+def test_free_space_on_ext4_equals_e2freefrag(rig):
+    point, device = rig.filesystem("ext4", mkfs=("-b", "4096"))
+    riddle(point, device)
+    metrics = rig.json("scan", point)["metrics"]
+    sh("umount", point)
+    theirs = sh("e2freefrag", device)
+    assert metrics["free_extents"] == int(re.search(r"Num. free extent: (\d+)", theirs)[1]) > 50
+    assert metrics["free_bytes"] == int(re.search(r"Free blocks: (\d+)", theirs)[1]) * 4096
+
+
+def test_free_space_on_xfs_equals_xfs_spaceman(rig):
+    point, device = rig.filesystem("xfs")
+    riddle(point, device)
+    metrics, theirs = rig.json("scan", point)["metrics"], sh("xfs_spaceman", "-c", "freesp -s", point)
+    assert metrics["free_extents"] == int(re.search(r"total free extents (\d+)", theirs)[1]) > 50
+    assert metrics["free_bytes"] == int(re.search(r"total free blocks (\d+)", theirs)[1]) * 4096
+
+
+def test_free_space_on_btrfs_is_what_btrfs_estimates(rig):
+    point, device = rig.filesystem("btrfs", size=1024 * MIB)
+    riddle(point, device)
+    metrics, theirs = rig.json("scan", point)["metrics"], sh("btrfs", "filesystem", "usage", "--raw", point)
+    assert metrics["free_bytes"] == pytest.approx(int(re.search(r"estimated\):\s+(\d+)", theirs)[1]), abs=MIB)
+    assert metrics["free_extents"] >= 190

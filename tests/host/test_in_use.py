@@ -1,0 +1,108 @@
+"""Each way in which a disk can be in use. The refusal is tried with every flag, and the bytes must not change."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
+
+
+def mounted(rig):
+    return rig.filesystem("ext4", "-o", "ro", size=32 * MIB)[1], "mounted at"
+
+
+def partition_mounted(rig):
+    device = rig.partitioned()
+    sh("mkfs.ext4", f"{device}p2")
+    rig.mount(f"{device}p2", "-o", "ro")
+    return device, "p2: mounted at"
+
+
+def second_member_of_btrfs(rig):
+    first, second = rig.loop(), rig.loop()
+    sh("mkfs.btrfs", first, second)
+    rig.mount(first, "-o", f"ro,device={second}")
+    return second, "mounted"
+
+
+def mounted_in_another_namespace(rig):
+    sh("mkfs.ext4", device := rig.loop(32 * MIB))
+    script = 'mount -o ro "$0" "$1" && echo && exec sleep 600'
+    rig.spawn(
+        "unshare", "--mount", "sh", "-c", script, device, rig.home.parent, stdout=subprocess.PIPE
+    ).stdout.readline()
+    return device, "another namespace"
+
+
+def swap(rig):
+    sh("mkswap", device := rig.loop(32 * MIB))
+    sh("swapon", "--priority", "0", device)
+    rig.later.callback(sh, "swapoff", device)
+    return device, "active swap"
+
+
+def backs_a_loop_device(rig):
+    device = rig.loop(32 * MIB)
+    return device, f"backs {Path(rig.loop(backing=device)).name}"
+
+
+def shares_its_file(rig):
+    device = rig.loop(32 * MIB)
+    rig.loop(backing=sh("losetup", "--noheadings", "--output=BACK-FILE", device))
+    return device, "shares its backing file"
+
+
+def held_open(rig):
+    with open(device := rig.loop(32 * MIB), "rb") as file:
+        return device, f"held open by sleep (process {rig.spawn('sleep', 600, stdin=file).pid})"
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        mounted,
+        partition_mounted,
+        second_member_of_btrfs,
+        mounted_in_another_namespace,
+        swap,
+        backs_a_loop_device,
+        shares_its_file,
+        held_open,
+    ],
+)
+def test_a_disk_in_use_is_refused_whatever_the_flags(rig, case):
+    device, reason = case(rig)
+    before, disk = digest(device), rig.disk(device)
+    assert disk["state"] == "in-use"
+    assert reason in "; ".join(disk["reasons"])
+    refusal = rig.call("run", rig.plan(BRIEF), *rig.erasing(device), "--overwrite", code=3)
+    assert reason in refusal.stderr
+    assert digest(device) == before
+    assert not rig.home.exists()
+
+
+def test_a_partition_is_free_while_its_neighbour_is_mounted(rig):
+    device, _ = partition_mounted(rig)
+    neighbour = digest(f"{device}p2")
+    assert rig.run(rig.plan(BRIEF), *rig.erasing(f"{device}p1"))["status"] == "finished"
+    assert digest(f"{device}p2") == neighbour
+    assert sh("blkid", "--probe", "--output=value", "--match-tag=PTTYPE", device) == "gpt"
+
+
+def test_one_run_a_disk_even_on_another_partition(rig):
+    device = rig.partitioned()
+    target = rig.erasing(f"{device}p2")
+    first = rig.start(rig.plan(ENDLESS), *rig.erasing(f"{device}p1"))
+    assert f"held by run {first.name}" in rig.call("run", rig.plan(BRIEF), *target, code=3).stderr
+
+
+def test_a_disk_that_cannot_be_probed_is_unknown_and_not_blank(rig):
+    device, path = rig.loop(32 * MIB), rig.path_without("wipefs")
+    (path / "wipefs").write_text("#!/bin/sh\necho 'Input/output error' >&2; exit 1\n")
+    (path / "wipefs").chmod(0o755)
+    (disk,) = (disk for disk in rig.json("disks", PATH=str(path)) if disk["path"] == device)
+    assert disk["state"] == "unknown"
+    refusal = rig.call("run", rig.plan(BRIEF), *rig.erasing(device), "--overwrite", code=3, PATH=str(path))
+    assert "Input/output error" in refusal.stderr
+    assert Path(device).read_bytes() == bytes(32 * MIB)

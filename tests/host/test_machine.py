@@ -1,0 +1,66 @@
+import os
+
+import pytest
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.host import commands, throttle
+from fsworkbench.host.removal import remove_tree
+from fsworkbench.host.tools import install_line
+from fsworkbench.plan.target import HDD
+from tests.rig import BRIEF
+
+
+def test_removal_follows_no_links(tmp_path):
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs/photo").write_text("x")
+    (tmp_path / "ours/deep").mkdir(parents=True)
+    (tmp_path / "ours/deep/link").symlink_to(tmp_path / "theirs")
+    remove_tree(tmp_path / "ours")
+    assert [path.name for path in sorted(tmp_path.rglob("*"))] == ["theirs", "photo"]
+
+
+def test_removal_crosses_no_mounts(rig):
+    point, _ = rig.filesystem("ext4")
+    (point / "photo").write_text("x")
+    with pytest.raises(WorkbenchError, match="something is mounted"):
+        remove_tree(rig.folder)
+    assert (point / "photo").read_text() == "x"
+
+
+def test_root_does_not_work_where_another_user_could_redirect_it(rig):
+    rig.scratch.chmod(0o777)
+    assert "written by other users" in rig.call("run", rig.plan(BRIEF), *rig.virtual(), code=3).stderr
+    rig.scratch.chmod(0o1777)
+    assert rig.run(rig.plan(BRIEF), *rig.virtual())["status"] == "finished"
+
+
+def test_no_shell_sees_an_argument():
+    assert commands.run("printf", "%s", "$(id); *").stdout == "$(id); *"
+
+
+def test_a_failed_command_carries_its_code_and_its_words():
+    with pytest.raises(commands.CommandError, match=r"ls failed with code 2.*No such file or directory"):
+        commands.run("ls", "/no/such/folder")
+
+
+@pytest.mark.parametrize(
+    ("release", "line"),
+    [
+        ({"ID": "ubuntu"}, "apt install fio btrfs-progs"),
+        ({"ID": "rocky", "ID_LIKE": "rhel centos"}, "dnf install fio btrfs-progs"),
+        ({"ID": "opensuse-leap", "ID_LIKE": "suse opensuse"}, "zypper install fio btrfsprogs"),
+        ({"ID": "arch"}, "pacman -S fio btrfs-progs"),
+    ],
+)
+def test_the_install_line_suits_the_distribution(release, line):
+    assert install_line(["fio", "mkfs.btrfs", "btrfs"], release).removeprefix("sudo ") == line
+
+
+def test_a_limit_under_cgroups_v2_is_written_as_the_kernel_documents_it(tmp_path):
+    (group := tmp_path / "ours").mkdir()
+    (group / "cgroup.controllers").write_text("io")
+    (tmp_path / "cgroup.subtree_control").write_text("memory pids")
+    with throttle.applied(group, [os.makedev(7, 3)], HDD):
+        assert (tmp_path / "cgroup.subtree_control").read_text() == "+io"
+        assert (group / "io.max").read_text() == "7:3 riops=300 wiops=300 rbps=150000000 wbps=150000000"
+    assert (group / "io.max").read_text() == "7:3 riops=max wiops=max rbps=max wbps=max"

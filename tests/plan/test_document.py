@@ -1,0 +1,94 @@
+import codecs
+import tomllib
+
+import pytest
+
+from fsworkbench.errors import InputError
+from fsworkbench.plan.document import Plan, load_plan, preset_paths
+
+CLEAN = (
+    'title = "Café"\n[[step]]\nname = "read"\ntask = "bench"\nsize = "64M"\n[scale.quick]\n"step.read.size" = "8M"\n'
+)
+
+
+def load(tmp_path, content, *arguments):
+    (path := tmp_path / "plan.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_plan(str(path), *arguments)
+
+
+def titles(plan):
+    return [[one.title for one in sequence] for sequence in plan.sequences()]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("task", "Task").replace("[[step]]", "[[STEP]]").encode(),
+    ],
+)
+def test_a_plan_as_editors_save_it_is_the_same_plan(tmp_path, saved):
+    assert load(tmp_path, saved) == load(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ('task = "bnech"', "step 1: there is no task 'bnech'. Did you mean 'bench'?"),
+        ('task = "bench"\nsiez = "1M"', "unknown key 'siez'. Did you mean 'size'?"),
+        ('task = "bench"\nworkload = "seq-raed"', "Did you mean 'seq-read'?"),
+        ('task = "bench"\nsize = 64M', "Text needs quotes"),
+        ('task = "bench"\nrepeats = [1, 2]', "repeats takes one value"),
+        ('task = "bench"\nrepeats = 0', "repeats must be at least 1"),
+        ('task = "bench"\nblock = "1000"', "multiple of 512"),
+        ('task = "bench"\nexpect = ["speed > 1"]', "there is no metric 'speed'"),
+        ('task = "age"\nfill = "99%"', "fill must be at most 97%"),
+        ('task = "age"\nprofile = "desktpo"', "Did you mean 'desktop'?"),
+        ('task = "compress"\ncodec = "lzo:3"', "lzo has no levels"),
+        ('task = "scan"\nonly = { filesytem = "xfs" }', "Did you mean 'filesystem'?"),
+        (f'task = "bench"\ndepth = {[*range(1, 200)]}\nworkers = {[*range(1, 200)]}', "over 10,000 steps"),
+    ],
+)
+def test_a_mistake_is_named_with_its_cure(tmp_path, step, message):
+    with pytest.raises(InputError) as raised:
+        load(tmp_path, f"[[step]]\n{step}\n")
+    assert message in str(raised.value)
+
+
+def test_settings_come_after_the_scale(tmp_path):
+    def size(*arguments):
+        return load(tmp_path, CLEAN, *arguments).sequences()[0][0].step.size
+
+    assert (size(), size("quick"), size("quick", ["step.1.size=2M"])) == (64 << 20, 8 << 20, 2 << 20)
+    with pytest.raises(InputError, match=r"no step 'raed'. Did you mean 'read'"):
+        size(None, ["step.raed.size=1M"])
+
+
+def test_lists_multiply():
+    plan = Plan(step=[{"task": "bench", "workload": ["seq-read", "seq-write"], "block": ["4K", "1M"]}])
+    assert titles(plan) == [["bench seq-read 4K", "bench seq-read 1M", "bench seq-write 4K", "bench seq-write 1M"]]
+
+
+def test_every_state_repeats_a_step_after_each_change():
+    plan = Plan(step=[{"task": "scan", "every_state": True}, {"task": "age"}, {"task": "defrag"}])
+    assert [one.number for one in plan.sequences()[0]] == [1, 2, 1, 3, 1]
+
+
+def test_a_sweep_over_aging_repeats_the_earlier_steps_on_a_new_build():
+    plan = Plan(step=[{"task": "scan"}, {"task": "age", "fill": ["50%", "90%"]}])
+    assert titles(plan) == [["scan", "age 50%, churn 5"], ["scan", "age 90%, churn 5"]]
+
+
+def test_compression_gets_its_reference_once():
+    for codecs_given in ("lzo", ["none", "lzo"]):
+        assert titles(Plan(step=[{"task": "compress", "codec": codecs_given}])) == [["compress none", "compress lzo"]]
+
+
+@pytest.mark.parametrize("name", preset_paths())
+def test_a_preset_has_a_quick_scale_and_can_be_saved(name):
+    plan = load_plan(name, "quick")
+    assert plan.step != load_plan(name).step
+    assert Plan(**tomllib.loads(plan.to_toml())) == plan

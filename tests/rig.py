@@ -1,0 +1,188 @@
+"""Runs the real command, and makes real devices for it. Nothing here uses the code under test."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import psutil
+import pytest
+import tomli_w
+
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+COMMAND = (sys.executable, "-m", "fsworkbench")
+AS_NOBODY = (
+    *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"),
+    *("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"),  # The checkout may be in root's home.
+)
+ENDLESS = {"task": "bench", "workload": "rand-read", "size": "8M", "duration": "10min", "repeats": 1}
+BRIEF = {"task": "bench", "size": "8M", "repeats": 1}
+
+
+def sh(*argv, **options):
+    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{argv}: {done.stdout}{done.stderr}"
+    return done.stdout.strip()
+
+
+def require_tools(*names):
+    if missing := [name for name in names if not shutil.which(name)]:
+        pytest.skip(f"needs {', '.join(missing)}")
+
+
+def require_devices():
+    if os.geteuid() or not os.access("/dev/loop-control", os.W_OK):
+        pytest.skip("needs root and loop devices")
+    require_tools("fio", "mkfs.ext4", "mkfs.xfs", "mkfs.btrfs", "compsize", "sfdisk")
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.1)
+    return found
+
+
+def digest(device):
+    with open(device, "rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()
+
+
+def write_synced(path, data):
+    with open(path, "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def in_pieces(path, pieces, piece=64 * KIB):
+    """Cutting every other piece out of a file leaves the rest where it was."""
+    write_synced(path, os.urandom(2 * pieces * piece))
+    for index in range(1, pieces):
+        sh("fallocate", "--collapse-range", "--offset", index * piece, "--length", piece, path)
+
+
+def add_partitions(device):
+    """For kernels that cannot read the partition table themselves."""
+    subprocess.run(["partx", "--add", device], capture_output=True)
+    wait_for(lambda: os.path.exists(f"{device}p2"))
+
+
+class Rig:
+    def __init__(self, folder):
+        self.folder, self.home, self.scratch = folder, folder / "home", folder / "scratch"
+        self.scratch.mkdir()
+        self.later = ExitStack()
+        self._serial = count(1)
+
+    def close(self):
+        for journal in self.home.glob("runs/*/undo.json"):
+            self.call("stop", journal.parent, code=None)
+        try:
+            self.later.close()
+        finally:
+            if any(self.home.glob("runs/*/undo.json")):
+                self.call("cleanup")
+            for image in self.folder.glob("*.img"):
+                image.unlink()
+
+    def call(self, *arguments, code=0, prefix=(), **environment):
+        argv = [*prefix, *COMMAND, *map(str, arguments)]
+        done = subprocess.run(
+            argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=os.environ | environment, timeout=600
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.call(*arguments, "--json", **options).stdout)
+
+    def plan(self, *steps, layout=None, **keys):
+        path = self.folder / f"plan{next(self._serial)}.toml"
+        path.write_text(tomli_w.dumps(keys | {"step": list(steps)} | ({"layout": layout} if layout else {})))
+        return path
+
+    def virtual(self, disks="512M", limit=None):
+        return ["--virtual", disks, "--scratch", self.scratch, *(["--limit", limit] if limit else [])]
+
+    def erasing(self, *devices):
+        ids = [word for device in devices for word in ("--disk", device, "--erase", self.disk(device)["id"])]
+        return [*ids, "--scratch", self.scratch]
+
+    def run(self, plan, *target, **options):
+        return self.json("run", plan, *target, **options)
+
+    def start(self, plan, *target):
+        """Returns the run's folder, once its first sample is in."""
+        folder = Path(self.json("run", plan, *target, "--detach")["path"])
+        wait_for(lambda: '"sample"' in (folder / "events.jsonl").read_text())
+        return folder
+
+    def runner(self):
+        ours = str(self.home / "runs")
+        (found,) = (one for one in psutil.process_iter(["cmdline"]) if ours in (one.info["cmdline"] or ()))
+        return found
+
+    def disk(self, device):
+        return next(disk for disk in self.json("disks") if disk["path"] == device)
+
+    def loop(self, size=320 * MIB, backing=None, options=("--direct-io=on",)):
+        if not backing:
+            backing = self.folder / f"disk{next(self._serial)}.img"
+            sh("truncate", "--size", size, backing)
+        device = sh("losetup", "--find", "--show", "--partscan", *options, backing)
+        self.later.callback(self.detach, device, backing)
+        return device
+
+    def detach(self, device, backing):
+        if sh("losetup", "--list", "--noheadings", "--output=BACK-FILE", device) == str(backing):
+            sh("losetup", "--detach", device)
+
+    def partitioned(self):
+        device = self.loop(128 * MIB)
+        sh("sfdisk", "--quiet", device, input="label: gpt\n,48M\n,48M\n")
+        add_partitions(device)
+        return device
+
+    def mount(self, device, *options):
+        point = self.folder / f"mount {next(self._serial)}"
+        point.mkdir()
+        sh("mount", *options, device, point)
+        self.later.callback(lambda: os.path.ismount(point) and sh("umount", point))
+        return point
+
+    def filesystem(self, name, *mount_options, mkfs=(), size=320 * MIB):
+        device = self.loop(size)
+        sh(f"mkfs.{name}", *mkfs, device)
+        return self.mount(device, *mount_options), device
+
+    def spawn(self, *argv, **options):
+        process = subprocess.Popen(list(map(str, argv)), **options)
+        self.later.callback(process.communicate)
+        self.later.callback(process.kill)
+        return process
+
+    def path_without(self, *hidden):
+        """A PATH that has every system tool but these."""
+        folder = self.folder / f"bin{next(self._serial)}"
+        folder.mkdir()
+        tools = {tool.name: tool for place in ("/sbin", "/bin") for tool in Path(place).iterdir()}
+        for name in tools.keys() - hidden:
+            (folder / name).symlink_to(tools[name])
+        return folder
+
+    def leftovers(self):
+        """Whatever of our runs is still on the machine."""
+        ids = [folder.name for folder in self.home.glob("runs/*")]
+        tables = Path("/proc/self/mountinfo").read_text().splitlines()
+        tables += [path.read_text() for path in Path("/sys/block").glob("loop*/loop/backing_file")]
+        tables += [str(path) for level in ("", "*/") for path in Path("/sys/fs/cgroup").glob(f"{level}fsworkbench-*")]
+        return [*self.scratch.iterdir(), *(line for line in tables if any(run in line for run in ids))]

@@ -1,0 +1,148 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from tests.rig import AS_NOBODY, BRIEF, COMMAND, ENDLESS, digest, sh, wait_for
+
+ENDLESS_STEPS = {
+    "fio": ENDLESS | {"depth": 32},
+    "builtin": ENDLESS | {"engine": "builtin", "workers": 3},
+    "age": {"task": "age", "churn": 10_000},
+    "compress": {"task": "compress", "codec": "none", "size": "200M", "repeats": 1000},
+}
+
+
+def kill_runner(rig):
+    runner = rig.runner()
+    family = [runner, *runner.children(recursive=True)]
+    runner.kill()
+    wait_for(lambda: not any(map(is_running, family)))
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("name", ENDLESS_STEPS)
+def test_stop_ends_the_step_and_returns_when_all_is_cleaned_up(rig, name):
+    plan = rig.plan(ENDLESS_STEPS[name], {"task": "scan"}, layout={"filesystem": "btrfs"})
+    folder = rig.start(plan, *rig.virtual(limit="hdd"))
+    assert rig.json("show", folder.name[:-2])["status"] == "running"
+    workers = rig.runner().children(recursive=True)
+    rig.call("stop", "last")
+    run = rig.json("show", "last")
+    assert (run["status"], [step["status"] for step in run["steps"]]) == ("stopped", ["stopped", "skipped"])
+    assert (rig.leftovers(), list(filter(is_running, workers))) == ([], [])
+
+
+def test_ctrl_c_stops_a_plain_run_with_130(user):
+    client = user.spawn(*COMMAND, "run", user.plan(ENDLESS), "--dir", user.scratch, stdout=subprocess.PIPE)
+    client.stdout.readline()
+    client.send_signal(signal.SIGINT)
+    assert client.wait(60) == 130
+    assert (user.json("show", "last")["status"], user.leftovers()) == ("stopped", [])
+
+
+def test_the_run_outlives_its_terminal_and_attach_tells_it_from_the_start(user):
+    plan = user.plan(BRIEF | {"workload": "seq-write"}, ENDLESS | {"duration": "3s"})
+    client = user.spawn(*COMMAND, "run", plan, "--dir", user.scratch, stdout=subprocess.PIPE, start_new_session=True)
+    client.stdout.readline()
+    os.killpg(client.pid, signal.SIGHUP)
+    assert "0:00  directory" in user.call("attach", "last").stdout
+    run = user.json("show", "last")
+    assert (run["status"], len(run["results"])) == ("finished", 2)
+
+
+def test_after_a_kill_the_workers_end_the_results_stay_and_cleanup_leaves_nothing(rig):
+    rig.start(rig.plan(BRIEF, ENDLESS), *rig.virtual(limit="hdd"))
+    wait_for(lambda: rig.json("show", "last")["results"])
+    assert "nothing" in rig.call("cleanup").stdout
+    kill_runner(rig)
+    run = rig.json("show", "last")
+    assert (run["status"], len(run["results"])) == ("interrupted", 1)
+    assert len(rig.leftovers()) == 4
+    rig.call("cleanup")
+    assert rig.leftovers() == []
+
+
+def test_cleanup_leaves_a_disk_alone_that_has_since_been_given_to_someone_else(rig):
+    device = rig.loop()
+    rig.start(rig.plan(ENDLESS), *rig.erasing(device))
+    kill_runner(rig)
+    sh("umount", device)
+    sh("mkfs.xfs", "-f", device)
+    before = digest(device)
+    rig.call("cleanup")
+    assert (digest(device), rig.leftovers()) == (before, [])
+
+
+def test_cleanup_does_not_follow_a_copy_of_a_live_runs_journal(rig):
+    folder = rig.start(rig.plan(ENDLESS), *rig.virtual())
+    shutil.copytree(folder, rig.folder / "other/runs" / folder.name)
+    rig.call("cleanup", FSWORKBENCH_HOME=str(rig.folder / "other"))
+    assert os.path.ismount(rig.json("show", "last")["host"]["mounts"][0]["path"])
+
+
+def test_a_failed_unmount_names_the_holder_and_wipes_nothing(rig):
+    device = rig.loop()
+    rig.start(rig.plan(ENDLESS), *rig.erasing(device))
+    holder = rig.spawn("sleep", 600, cwd=rig.json("show", "last")["host"]["mounts"][0]["path"])
+    assert f"sleep (process {holder.pid})" in rig.call("stop", "last", code=1).stderr
+    assert "ext4" in sh("wipefs", device)
+    holder.kill()
+    holder.wait()
+    rig.call("cleanup")
+    assert (sh("wipefs", device), rig.leftovers()) == ("", [])
+
+
+def test_data_that_appears_between_two_layouts_is_not_erased(rig):
+    first, second = rig.loop(), rig.loop()
+    plan = rig.plan(
+        ENDLESS | {"duration": "4s"}, layout=[{}, {"filesystem": "btrfs", "volume": "native", "mkfs_options": "-f"}]
+    )
+    rig.start(plan, *rig.erasing(first, second), "--overwrite")
+    (runner := rig.runner()).suspend()
+    sh("mkfs.ext4", "-E", "lazy_itable_init=0", second)
+    before = digest(second)
+    runner.resume()
+    assert "has changed since the run began" in rig.call("attach", "last", code=1).stderr
+    assert digest(second) == before
+
+
+def test_only_its_owner_can_steer_a_run(rig):
+    rig.start(rig.plan(ENDLESS), "--dir", rig.scratch)
+    assert "belongs to root" in rig.call("stop", "last", code=3, prefix=AS_NOBODY).stderr
+    assert rig.json("show", "last", prefix=AS_NOBODY)["status"] == "running"
+
+
+def test_pausing_ends_the_step_and_keeps_the_layout_and_the_queue(hold):
+    run = hold({}, steps=[ENDLESS, {"task": "scan"}])
+    wait_for(lambda: run.state.sample)
+    run.ask("pause")
+    wait_for(lambda: run.state.waiting)
+    assert run.do(BRIEF)[0].step == 3
+    assert [step.status for step in run.state.steps] == ["stopped", "queued", "done"]
+    run.ask("proceed")
+    wait_for(lambda: run.state.steps[1].status == "done" and run.state.waiting)
+    run.ask("stop")
+    wait_for(lambda: not run.folder.is_alive())
+    assert run.state.status == "finished"
+    assert run.folder.plan.read_text().count("task =") == 3
+
+
+def test_a_run_folder_holds_its_evidence_and_opens_elsewhere(rig):
+    run = rig.run(rig.plan(BRIEF), *rig.virtual())
+    copy = shutil.move(rig.home / "runs" / run["id"], rig.folder / "copied")
+    names = {path.name for path in copy.rglob("*")}
+    assert names >= {"plan.toml", "events.jsonl", "commands.log", "results.csv", "step0-1.fio", "step0-1.json"}
+    assert rig.json("show", copy) == json.loads((copy / "summary.json").read_text()) == run
+    assert run["host"]["kernel"] == os.uname().release
+    assert f"fio-{run['host']['tools']['fio']}" == sh("fio", "--version")

@@ -1,0 +1,143 @@
+"""The screens at 80×24, driven by keys alone, with a real runner behind them."""
+
+import asyncio
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.tui.app import Workbench
+from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
+
+BRAILLE = re.compile("[\u2801-\u28ff]")
+
+
+def text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def see(app, *words):
+    deadline = time.monotonic() + 120
+    while not all(word in text(app) for word in words):
+        assert time.monotonic() < deadline, f"{words} are not on the screen:\n{text(app)}"
+        await asyncio.sleep(0.1)
+
+
+async def go_to_disk(pilot, device):
+    await see(pilot.app, Path(device).name)
+    for _ in range(100):
+        if f"{device} " in text(pilot.app):
+            return
+        await pilot.press("down")
+    pytest.fail(f"{device} is not in the list")
+
+
+async def test_from_a_cold_start_tasks_are_launched_one_at_a_time_on_a_virtual_disk(rig):
+    async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
+        await pilot.press("v", *"400M", "down", *"none", "down", *str(rig.scratch), "enter")
+        await see(app, "What it gives", "needs at least 2 disks")
+        await pilot.press("down", "down", "enter")
+        await see(app, "On: btrfs")
+        await pilot.press("enter")
+        await see(app, "Nothing is erased", "mkfs.btrfs")
+        await pilot.press("enter")
+        await see(app, "mounted and ready", "Throughput", "CPU efficiency", "fragments", "no files yet")
+        await pilot.press("b", *["down"] * 5, *"0.3", "enter")
+        await see(app, "✓ seq-read")
+        await pilot.press("a", "down", *"50", "down", "1", "enter")
+        await see(app, "✓ age 50% full", "btrfs · aged", "fragmented ·")
+        await pilot.press("b", "enter", "f", "enter", "s", "c", "down", "down", "down", *"4M", "enter")
+        await see(app, "✓ zstd saves")
+        await pilot.press("t", "enter")
+        await see(app, "mounted and ready")
+        await pilot.press("t", "y")
+        await see(app, "By hand  finished", "Aged reads")
+    tasks = [step["task"] for step in rig.json("show", "last")["steps"] if step["status"] == "done"]
+    assert tasks == ["bench", "age", "bench", "defrag", "scan", "compress", "compress"]
+
+
+async def test_a_disk_with_data_takes_its_own_question_and_then_its_name_typed(rig):
+    sh("mkfs.ext4", "-L", "[/dev/x]", device := rig.loop(64 * MIB))
+    name, before = Path(device).name, digest(device)
+    async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
+        await go_to_disk(pilot, device)
+        assert "[x]" not in text(app)
+        await pilot.press("space")
+        await see(app, "Pick it anyway?", '"[/dev/x]"')
+        await pilot.press("enter")
+        assert "[x]" not in text(app)
+        await pilot.press("space", "y", "enter", "enter", "enter")
+        await see(app, f"ERASES {device}", f"type: {name}")
+        await pilot.press("enter", *"yes", "enter")
+        await see(app, "Nothing was erased")
+        assert (digest(device), rig.home.exists()) == (before, False)
+        await pilot.press("ctrl+u", *name, "enter")
+        await see(app, "mounted and ready")
+    assert "[/dev/x]" not in sh("wipefs", device)
+
+
+async def test_a_disk_in_use_cannot_be_picked(rig):
+    _, device = rig.filesystem("ext4")
+    async with (app := Workbench()).run_test(size=(80, 24), notifications=True) as pilot:
+        await go_to_disk(pilot, device)
+        await pilot.press("space")
+        await see(app, f"{Path(device).name} is in use")
+        assert "[x]" not in text(app)
+
+
+async def test_a_preset_is_edited_and_run_in_a_directory(user):
+    async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
+        await pilot.press("d", *"/no/such", "enter")
+        await see(app, "/no/such is not a folder")
+        await pilot.press("ctrl+u", *str(user.scratch), "enter", "down", "down")
+        await see(app, "The four basic patterns", "rand-write")
+        await pilot.press("right", "down", "x", "e", "down", *"8 parsecs", "enter")
+        await see(app, "is not a size")
+        await pilot.press("ctrl+u", *"4M", *["down"] * 4, *"0.1", "enter", "enter")
+        await see(app, "Review", "seq-write")
+        await pilot.press("enter")
+        await see(app, "✓ seq-write", "✓ seq-read")
+    params = [result["params"] for result in user.json("show", "last")["results"]]
+    assert [(one["workload"], one["size"]) for one in params[::3]] == [("seq-write", 4 * MIB), ("seq-read", 4 * MIB)]
+
+
+async def test_a_live_run_is_offered_and_x_keeps_its_layout(user):
+    user.start(user.plan(ENDLESS, {"task": "scan"}), "--dir", user.scratch)
+    async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
+        await see(app, "Watch it?")
+        await pilot.press("y")
+        await see(app, "▶ rand-read")
+        await pilot.press("x")
+        await see(app, "paused", "■ rand-read")
+        assert user.leftovers()
+        await pilot.press("p")
+        await see(app, "finished", "Fragmentation")
+
+
+@pytest.mark.parametrize("size", [(40, 12), (80, 24), (160, 48)])
+async def test_an_earlier_run_opens_with_its_report_and_its_charts(user, size):
+    user.call("run", user.plan(BRIEF | {"duration": "1s"}, title="[/old] run"), "--dir", user.scratch)
+    async with (app := Workbench()).run_test(size=size) as pilot:
+        await pilot.press("5")
+        await see(app, "finished")
+        await pilot.press("enter")
+        await see(app, "[/old] run", "seq-read 1M")
+        await pilot.press("w")
+        await see(app, "Throughput")
+        assert ("Latency" in text(app)) == (size[0] == 160)
+        await pilot.press("z")
+        await pilot.pause()
+        assert BRAILLE.search(text(app))
+        assert "CPU efficiency" not in text(app)
+        await pilot.press(*"zzzzzzz123?")
+        await see(app, "Help")
+
+
+async def test_a_killed_runner_shows_as_interrupted(user):
+    folder = user.start(user.plan(ENDLESS), "--dir", user.scratch)
+    async with (app := Workbench(RunFolder(folder))).run_test(size=(80, 24)):
+        await see(app, "running")
+        user.runner().kill()
+        await see(app, "interrupted", "fsworkbench cleanup")
