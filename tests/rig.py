@@ -114,8 +114,12 @@ class Rig:
         return ["--virtual", disks, "--scratch", self.scratch, *(["--limit", limit] if limit else [])]
 
     def erasing(self, *devices):
-        ids = [word for device in devices for word in ("--disk", device, "--erase", self.disk(device)["id"])]
-        return [*ids, "--scratch", self.scratch]
+        ids = {disk["path"]: disk["id"] for disk in self.json("disks")}
+        return [
+            *(word for device in devices for word in ("--disk", device, "--erase", ids[device])),
+            "--scratch",
+            self.scratch,
+        ]
 
     def run(self, plan, *target, **options):
         return self.json("run", plan, *target, **options)

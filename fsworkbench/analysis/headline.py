@@ -1,6 +1,8 @@
 """A step's figures in a few words, for progress lines and the step list."""
 
 from fsworkbench.analysis.series import Series
+from fsworkbench.plan.units import format_size
+from fsworkbench.record.events import DIRECTORY
 
 _PHRASES = {
     "bench": {
@@ -19,4 +21,6 @@ _PHRASES = {
 def headline(series: Series) -> list[str]:
     """The most telling figure comes first."""
     phrases = _PHRASES.get(series.first.task, {})
+    if series.first.task == "age" and series.first.layout == DIRECTORY:
+        phrases = phrases | {"fill": f"{{}} of {format_size(series.first.params['size'])}"}
     return [phrase.format(text) for metric, phrase in phrases.items() if (text := series.text(metric))]

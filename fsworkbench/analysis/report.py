@@ -71,7 +71,7 @@ class _SectionTable:
 
 def report(state: RunState, look: Look = Look()) -> Group:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.started_at))
-    took = format_duration(state.updated_at - state.started_at)
+    took = format_duration(state.elapsed_s())
     parts: list[RenderableType] = [
         Text.assemble((state.start.title, look.heading), (f"  {state.status}, {took}, {started}", look.muted)),
         Text(state.start.target, look.muted),
@@ -91,10 +91,13 @@ def report(state: RunState, look: Look = Look()) -> Group:
 def _unfinished(state: RunState, look: Look) -> Iterator[Text]:
     for build in state.builds:
         if build.error:
-            yield Text(f"{build.info.title} could not be built: {build.error}", look.error)
+            yield Text(
+                f"{build.info.title} {'failed' if build.ready else 'could not be built'}: {build.error}", look.error
+            )
     causes: dict[tuple[str, str, str], dict[str, None]] = {}
     for step in state.steps:
-        if step.status in ("failed", "stopped", "skipped") and step.reason != NOT_ASKED_FOR:
+        told = (NOT_ASKED_FOR, state.builds[step.info.build].error or None)
+        if step.status in ("failed", "stopped", "skipped") and step.reason not in told:
             name = step.info.task if step.status == "skipped" else step.info.title
             causes.setdefault((step.status, state.builds[step.info.build].info.title, step.reason), {})[name] = None
     for (status, layout, reason), names in causes.items():

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from fsworkbench.analysis.series import Series, compare_speeds, series_of
-from fsworkbench.plan.units import format_rate, format_size
+from fsworkbench.plan.units import format_duration, format_rate, format_size
+from fsworkbench.record.events import DIRECTORY
 from fsworkbench.record.state import Result
 
 
@@ -70,9 +72,19 @@ def _benchmarks(series: list[Series], layout: list[Column]) -> Iterator[Section]
         columns = [*layout, _STATE, *size, _metric("Speed", speed), Column("Range", _range, 3)]
         columns += [_metric("IOPS", "ops_per_s", 0 if random else 5), _metric("Fragments", "data_fragments", 1)]
         columns += [_metric("Per CPU s", "bytes_per_cpu_s", 2), *[_metric("p99", "latency_p99_s", 4)] * (not limited)]
-        about = [format_size(first.params["size"])] * (not size) + [first.params["engine"]] + first.conditions
+        columns += [Column("Conditions", partial(_own_conditions, rows), 1, is_label=True)]
+        length = format_duration(first.params["duration"]) if first.params["duration"] else "one pass"
+        about = [format_size(first.params["size"])] * (not size) + [length, first.params["engine"], *_shared(rows)]
         title = f"{first.title.removeprefix('bench ')}{f' on {rows[0].layout}' * (not layout)} ({', '.join(about)})"
         yield Section(title, rows, [*columns, _WARNINGS], speed, list(_speed_findings(rows, bool(layout))))
+
+
+def _shared(rows: list[Series]) -> list[str]:
+    return [word for word in rows[0].first.conditions if all(word in one.first.conditions for one in rows)]
+
+
+def _own_conditions(rows: list[Series], one: Series) -> str:
+    return " ".join(word for word in one.first.conditions if word not in _shared(rows))
 
 
 def _range(series: Series) -> str:
@@ -107,7 +119,7 @@ def _fragmentation(rows: list[Series], layout: list[Column]) -> Section:
     columns += [_metric("Fragments", "fragments", 1), _metric("Free extents", "free_extents", 2)]
     columns += [
         _metric("Largest", "largest_free_bytes", 3),
-        _metric("Full", "fill", 5),
+        Column("Full", lambda one: one.text("fill") * (one.layout != DIRECTORY), 5),
         _metric("Took", "elapsed_s", 6),
     ]
     findings = [
@@ -136,6 +148,7 @@ def _compression(series: list[Series]) -> Iterator[Section]:
         findings = findings if (best.mean("space_saving") or 0) >= 0.005 else ["No codec saves any space on this data."]
         about = ", ".join(
             [f"{rows[0].text('original_bytes')} of {first.params['data']}", first.state, *first.conditions]
+            + ["not limited"] * ("virtual" in first.conditions)
         )
         yield Section(
             f"Compression on {rows[0].layout} ({about})", rows, columns, "space_saving", findings * bool(rows[1:])

@@ -20,8 +20,11 @@ def disks(as_json: bool) -> None:
     if as_json:
         print_json([disk.facts() | {"state": disk.state, "reasons": disk.reasons} for disk in found])
     elif found:
-        rows = [(disk.path, disk.id, format_size(disk.size_bytes), disk.kind, disk.verdict) for disk in found]
-        print_table(("Disk", "Id", "Size", "Kind", "State"), rows)
+        rows = [(disk.path, disk.id, format_size(disk.size_bytes), disk.traits.description) for disk in found]
+        notes = ["; ".join(filter(None, (disk.verdict, disk.model, str(disk.smart)))) for disk in found]
+        print_table(
+            ("Disk", "Id", "Size", "Kind", "State"), [(*row, note) for row, note in zip(rows, notes, strict=True)]
+        )
     else:
         say("No disks can be seen from here. A directory works anywhere: --dir PATH.")
 

@@ -8,7 +8,7 @@ from fsworkbench.analysis.series import Series
 from fsworkbench.cli.output import say
 from fsworkbench.client import control
 from fsworkbench.errors import Refusal
-from fsworkbench.plan.units import format_clock, format_share
+from fsworkbench.plan.units import format_clock, format_duration, format_share
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.log import Reader
@@ -26,7 +26,7 @@ def follow(folder: RunFolder, aside: bool, interrupt_stops: bool) -> RunState:
             for entry in reader.entries():
                 if line := _line(entry.event, reader.state, quiet_s=entry.at - said_at):
                     said_at = entry.at
-                    say(f"{format_clock(entry.at - reader.state.started_at):>7}  {line}", aside)
+                    say(f"{format_clock(reader.state.elapsed_s()):>7}  {line}", aside)
             time.sleep(0.1)
         except KeyboardInterrupt:
             if not interrupt_stops:
@@ -54,8 +54,15 @@ def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
             return f"    {event.status}{f': {event.reason}' if event.reason else ''}"
         case events.Notice():
             return f"  {event.text}"
+        case events.RunResumed():
+            return " ".join(event.notices)
         case events.Waiting():
             return "  The layout stays mounted until `fsworkbench stop`."
         case events.Sample() | events.Activity() if quiet_s > _HEARTBEAT_S:
-            return f"    {state.activity}" + ("" if state.progress is None else f", {format_share(state.progress)}")
+            return _heartbeat(state)
     return ""
+
+
+def _heartbeat(state: RunState) -> str:
+    share = "" if state.progress is None else f", {format_share(state.progress)}"
+    return f"    {state.activity}{share}" + (f", about {format_duration(state.left_s)} left" if state.left_s else "")

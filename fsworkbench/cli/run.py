@@ -7,9 +7,9 @@ import click
 from fsworkbench.cli.output import json_option, on_terminal, print_json, print_rich, say, warn
 
 if TYPE_CHECKING:
-    from fsworkbench.preflight.schedule import Schedule
+    from fsworkbench.preflight.builds import Schedule
     from fsworkbench.record.folder import RunFolder
-    from fsworkbench.record.requests import Order
+    from fsworkbench.record.requests import Order, Resumption
 
 _scale = click.option("--scale", metavar="NAME", help="One of the plan's scales, such as quick.")
 _set = click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Such as step.1.size=64M.")
@@ -45,13 +45,14 @@ def run(
 ) -> int:
     """Carry out PLAN, a preset's name or a file, on one target."""
     from fsworkbench.cli.targets import TargetOptions, choose_target
+    from fsworkbench.layouts.site import NO_RUN_YET
     from fsworkbench.plan.document import load_plan
     from fsworkbench.preflight.schedule import prepare
     from fsworkbench.record.requests import Order
 
     order = Order(plan=load_plan(plan, scale, settings), target=choose_target(TargetOptions(**where)))
     if dry_run:
-        _print_dry_run(prepare(order.plan, order.target, "ID"), as_json)
+        _print_dry_run(prepare(order.plan, order.target, NO_RUN_YET), as_json)
         return 0
     return _launch(order, as_json, detach, plain)
 
@@ -70,6 +71,30 @@ def demo(scratch: str | None, scale: str | None, settings: list[str], detach: bo
     return _launch(demo_order(load_plan("demo", scale, settings), scratch), False, detach, plain)
 
 
+@click.command()
+@click.argument("run")
+@click.option("--overwrite", is_flag=True, help="Agree even though the disks have data now.")
+@json_option
+@_detach
+@plain_option
+def resume(run: str, overwrite: bool, as_json: bool, detach: bool, plain: bool) -> int:
+    """Carry RUN on from its first unfinished layout, after checking the disks again."""
+    from fsworkbench.client import control
+    from fsworkbench.preflight import outline
+    from fsworkbench.preflight.resumption import prepare_resumption, require_resumable
+    from fsworkbench.preflight.schedule import require_ready
+    from fsworkbench.record.folder import find_run
+    from fsworkbench.record.requests import Resumption
+
+    require_resumable(folder := find_run(run))
+    control.clean_up(folder, lambda line: warn(f"Cleaning up: {line}"))
+    order, schedule, _ = prepare_resumption(folder, overwrite)
+    require_ready(schedule)
+    left = f"{len(schedule.built)} of {len(schedule.builds)} layouts left"
+    warn(f"{order.plan.title} ({order.target}): {left}\n{outline.cost(schedule)}")
+    return _start(Resumption(folder=folder.path, overwrite=overwrite), as_json, detach, plain)
+
+
 def _print_dry_run(schedule: "Schedule", as_json: bool) -> None:
     from fsworkbench.preflight import outline
 
@@ -83,12 +108,21 @@ def _print_dry_run(schedule: "Schedule", as_json: bool) -> None:
 
 def _launch(order: "Order", as_json: bool, detach: bool, plain: bool) -> int:
     from fsworkbench.client import control
+    from fsworkbench.layouts.site import NO_RUN_YET
     from fsworkbench.preflight import outline
-    from fsworkbench.preflight.schedule import prepare
+    from fsworkbench.preflight.schedule import prepare, require_ready
 
-    schedule = prepare(order.plan, order.target, "ID")
-    schedule.require_ready()
+    for folder in control.runs_with_leftovers():
+        warn(f"Run {folder.id} left things behind. `fsworkbench cleanup` undoes them.")
+    schedule = prepare(order.plan, order.target, NO_RUN_YET)
+    require_ready(schedule)
     warn("\n".join([f"{order.plan.title} ({order.target})", outline.cost(schedule), *order.notices, *schedule.notices]))
+    return _start(order, as_json, detach, plain)
+
+
+def _start(order: "Order | Resumption", as_json: bool, detach: bool, plain: bool) -> int:
+    from fsworkbench.client import control
+
     folder = control.start(order)
     if not detach:
         return watch(folder, as_json, plain, interrupt_stops=True)
@@ -137,4 +171,4 @@ def open_screens(folder: "RunFolder | None" = None) -> int:
     return state.exit_code
 
 
-COMMANDS = (demo, run)
+COMMANDS = (demo, run, resume)

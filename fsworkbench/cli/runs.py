@@ -70,14 +70,14 @@ def stop(run: str) -> None:
 
 @click.command()
 def cleanup() -> int:
-    """Undo what a killed run left: mounts, loop devices, cgroups, folders."""
+    """Undo what a killed run left: mounts, arrays, pools, loop devices, cgroups and settings."""
     from fsworkbench.client.control import clean_up, runs_with_leftovers
 
     leftovers, exit_code = runs_with_leftovers(), 0
     for folder in leftovers:
         try:
-            for undo in clean_up(folder):
-                say(f"{folder.id}: {undo}")
+            say(f"Run {folder.id}")
+            clean_up(folder, lambda line: say(f"  {line}"))
         except (WorkbenchError, OSError) as error:
             warn(f"{folder.id}: {explain(error)}")
             exit_code = max(exit_code, getattr(error, "exit_code", WorkbenchError.exit_code))

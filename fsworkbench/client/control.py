@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 
 from fsworkbench.errors import InputError, Refusal, WorkbenchError
 from fsworkbench.record import requests
 from fsworkbench.record.folder import RunFolder, all_runs, runs_home
-from fsworkbench.record.requests import Order, Request
+from fsworkbench.record.requests import Order, Request, Resumption
 from fsworkbench.runner.recovery import clean_up as clean_up
 from fsworkbench.runner.recovery import runs_with_leftovers as runs_with_leftovers
 
@@ -19,7 +20,7 @@ _RUNNER = "fsworkbench.runner.main"
 _ERRORS = {error.exit_code: error for error in (WorkbenchError, InputError, Refusal)}
 
 
-def start(order: Order) -> RunFolder:
+def start(order: Order | Resumption) -> RunFolder:
     """Returns once the run can be read from its folder, or raises what the runner refused it for."""
     argv = [sys.executable, "-P", "-m", _RUNNER, str(runs_home())]
     done = subprocess.run(
@@ -31,7 +32,7 @@ def start(order: Order) -> RunFolder:
     answer = json.loads(done.stdout)
     if "error" in answer:
         raise _ERRORS[answer["exit_code"]](answer["error"])
-    return RunFolder(runs_home() / answer["id"])
+    return RunFolder(Path(answer["path"]))
 
 
 def stop(folder: RunFolder) -> bool:

@@ -6,12 +6,14 @@ from fsworkbench.host.mounts import mount_of
 from fsworkbench.layouts import registry
 from fsworkbench.record.events import Measurement
 from fsworkbench.record.state import Result
-from fsworkbench.tasks.scan import scan_path
+from fsworkbench.tasks.scan import scan_files
+from fsworkbench.tasks.workspace import Workspace
 
 
 def scan_now(path: Path) -> Result:
     mount = mount_of(path)
-    events = scan_path(path, registry.mounted(mount.filesystem), tuple(mount.device_numbers()))
+    filesystem = registry.mounted(mount.filesystem)
+    events = scan_files(Workspace(path, filesystem, tuple(filesystem.member_numbers(mount))))
     (found,) = (event for event in events if isinstance(event, Measurement))
     return Result(
         layout="directory",

@@ -1,6 +1,7 @@
 """Runs a job on the built-in engine: a process a worker, one request at a time."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -17,16 +18,16 @@ class Builtin:
     def interface(self, job: Job) -> str:
         return "psync"
 
-    def run(self, job: Job, cgroup: Path | None = None) -> Progress:
-        return _progress(job, cgroup, verify=False)
+    def run(self, job: Job, cgroups: Sequence[Path] = ()) -> Progress:
+        return _progress(job, cgroups, verify=False)
 
     def verify(self, job: Job) -> Progress:
         """Fails unless the files hold what this sequential write put there."""
-        return _progress(job, None, verify=True)
+        return _progress(job, (), verify=True)
 
 
-def _progress(job: Job, cgroup: Path | None, verify: bool) -> Progress:
-    with closing(run_module(_WORKERS, {"job": asdict(job), "verify": verify}, job.folder, cgroup)) as reports:
+def _progress(job: Job, cgroups: Sequence[Path], verify: bool) -> Progress:
+    with closing(run_module(_WORKERS, {"job": asdict(job), "verify": verify}, job.folder, cgroups)) as reports:
         for report in reports:
             if report is None:
                 yield None

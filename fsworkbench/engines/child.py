@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ from fsworkbench.host import commands
 
 
 def run_module(
-    module: str, order: dict[str, Any], cwd: Path, cgroup: Path | None = None
+    module: str, order: dict[str, Any], cwd: Path, cgroups: Sequence[Path] = ()
 ) -> Generator[dict[str, Any] | None, None, None]:
     argv = [sys.executable, "-P", "-m", module, json.dumps(order, default=str)]
-    with closing(commands.stream(argv, cwd=cwd, cgroup=cgroup, log_output=False)) as lines:
+    with closing(commands.stream(argv, cwd=cwd, cgroups=cgroups, log_output=False)) as lines:
         for line in lines:
             if line and line.startswith("{"):
                 report = json.loads(line)

@@ -1,6 +1,7 @@
 """Runs a job on fio, and keeps its job file and its JSON."""
 
 import re
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache
@@ -85,14 +86,14 @@ class Fio:
             options |= {"time_based": 1, "runtime": f"{max(1, round(job.duration_s * 1000))}ms"}
         return "[fsworkbench]\n" + "".join(f"{key}={value}\n" for key, value in options.items())
 
-    def run(self, job: Job, cgroup: Path | None = None) -> Progress:
+    def run(self, job: Job, cgroups: Sequence[Path] = ()) -> Progress:
         stem = self._records.with_name(f"{self._records.name}-{next(self._serial)}")
         stem.parent.mkdir(exist_ok=True)
         stem.with_suffix(".fio").write_text(self.job_file(job))
         argv = ["fio", "--output-format=json+", "--status-interval=500ms", "--eta=never", str(stem.with_suffix(".fio"))]
         reports, helpers = Reports(), _Helpers(active=self.interface(job) == "io_uring")
         try:
-            with closing(commands.stream(argv, cwd=job.folder, cgroup=cgroup, log_output=False)) as lines:
+            with closing(commands.stream(argv, cwd=job.folder, cgroups=cgroups, log_output=False)) as lines:
                 for line in lines:
                     if line is None:
                         helpers.sample()

@@ -1,7 +1,7 @@
 """The one workload model that both engines run, and the running totals that both report."""
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -70,5 +70,5 @@ class Engine(Protocol):
     def interface(self, job: Job) -> str:
         """How it hands requests to the kernel."""
 
-    def run(self, job: Job, cgroup: Path | None = None) -> Progress:
+    def run(self, job: Job, cgroups: Sequence[Path] = ()) -> Progress:
         """Yields totals twice a second and at the end, and None between. Closing it ends the workers."""

@@ -62,13 +62,13 @@ def count_fragments(extents: Iterable[Extent]) -> tuple[int, int]:
     fragments = mapped_bytes = 0
     previous = None
     for extent in extents:
-        if previous is None or not _continues(previous, extent):
+        if previous is None or not continues(previous, extent):
             fragments += 1
         mapped_bytes += extent.length
         previous = extent
     return fragments, mapped_bytes
 
 
-def _continues(previous: Extent, extent: Extent) -> bool:
+def continues(previous: Extent, extent: Extent) -> bool:
     hole = extent.logical - previous.logical - previous.length
     return extent.physical - previous.physical - previous.stored in (0, hole)

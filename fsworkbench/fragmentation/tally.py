@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from fsworkbench.fragmentation.extents import Extent, Pending, Unmapped, count_fragments
+from fsworkbench.fragmentation.extents import Pending, Unmapped
 from fsworkbench.fragmentation.walk import Visit
 from fsworkbench.record.events import Histogram, Metrics, Survey
 
@@ -12,7 +12,8 @@ FRAGMENT_BINS = [2**power for power in range(11)]
 FREE_BINS = [0, *(2**power for power in range(13, 31))]
 _DOUBTS = {"unmapped_files": "fragments-unknown", "pending_files": "pending", "unreadable_entries": "unreadable"}
 
-ReadExtents = Callable[[int], Iterable[Extent]]
+# From an open file to its fragments, and its bytes in them. Raises Pending or Unmapped.
+CountFragments = Callable[[int], tuple[int, int]]
 
 
 @dataclass
@@ -22,7 +23,7 @@ class FileTally:
     bytes_by_bin: Counter[int] = field(default_factory=Counter)
     max_fragments: int = 0
 
-    def add(self, visit: Visit, read_extents: ReadExtents, block_bytes: int) -> int:
+    def add(self, visit: Visit, count_fragments: CountFragments, block_bytes: int) -> int:
         """Returns the file's fragments, or 0 if they are not known."""
         counts = self.counts
         if visit.fd is None or visit.status is None:
@@ -31,7 +32,7 @@ class FileTally:
         counts["files"] += 1
         counts["file_bytes"] += visit.status.st_size
         try:
-            fragments, mapped_bytes = count_fragments(read_extents(visit.fd))
+            fragments, mapped_bytes = count_fragments(visit.fd)
         except (Pending, Unmapped) as unknown:
             counts["pending_files" if isinstance(unknown, Pending) else "unmapped_files"] += 1
             return 0
@@ -75,7 +76,7 @@ def survey_free_space(lengths: Iterable[int]) -> Survey:
     free: Counter[int] = Counter()
     largest = 0
     for length in lengths:
-        slot = min(max(length.bit_length() - 13, 0), len(FREE_BINS) - 1)
+        slot = _free_slot(length)
         extents[slot] += 1
         free[slot] += length
         largest = max(largest, length)
@@ -86,6 +87,21 @@ def survey_free_space(lengths: Iterable[int]) -> Survey:
             "free_bytes_by_size": _histogram(FREE_BINS, free),
         },
     )
+
+
+def survey_free_counts(counts: Counter[int], free_bytes: int) -> Survey:
+    """Where sizes are known only to a power of two, so is nothing that would have to add them up."""
+    extents: Counter[int] = Counter()
+    for length, count in counts.items():
+        extents[_free_slot(length)] += count
+    return Survey(
+        metrics={"free_bytes": free_bytes, "free_extents": extents.total()},
+        histograms={"free_extents_by_size": _histogram(FREE_BINS, extents)},
+    )
+
+
+def _free_slot(length: int) -> int:
+    return min(max(length.bit_length() - 13, 0), len(FREE_BINS) - 1)
 
 
 def combine(files: Survey, free: Survey, estimate: bool = False) -> Survey:

@@ -65,24 +65,31 @@ def run(*argv: str, ok: Sequence[int] = (0,), timeout_s: float | None = None) ->
 
 
 def stream(
-    argv: Sequence[str], *, cwd: Path | None = None, cgroup: Path | None = None, log_output: bool = True
+    argv: Sequence[str],
+    *,
+    cwd: Path | None = None,
+    cgroups: Sequence[Path] = (),
+    text: str = "",
+    log_output: bool = True,
 ) -> Generator[str | None, None, None]:
     """Yield each line of output, and None at every quiet tick. Closing the generator kills the command.
 
-    Only for a process with one thread, since it runs code between fork and exec.
+    `text` is a short input for it. Only for the main thread: the command dies with the thread that started it.
     """
     child = subprocess.Popen(
         argv,
         executable=_resolve(argv),
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         cwd=cwd,
         env=_environment(),
         process_group=0,
-        preexec_fn=_before_exec(cgroup),
+        preexec_fn=_before_exec(cgroups),
     )
-    assert child.stdout
+    assert child.stdin and child.stdout
+    with suppress(BrokenPipeError), child.stdin:
+        child.stdin.write(text.encode())
     tail: deque[str] = deque(maxlen=200)
     try:
         for line in _lines(child.stdout.fileno()):
@@ -101,10 +108,13 @@ def stream(
         raise CommandError(argv, child.returncode, "\n".join(tail))
 
 
-def _before_exec(cgroup: Path | None) -> Callable[[], None]:
+def _before_exec(cgroups: Sequence[Path]) -> Callable[[], None]:
+    """What runs between fork and exec takes no lock that another thread could hold."""
+    prctl = ctypes.CDLL(None).prctl
+
     def prepare() -> None:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-        if cgroup:
+        prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        for cgroup in cgroups:
             (cgroup / "cgroup.procs").write_text(str(os.getpid()))
 
     return prepare

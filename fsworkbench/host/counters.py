@@ -39,6 +39,12 @@ def disk_traffic(devices: Sequence[int]) -> dict[str, Traffic]:
     return traffic
 
 
+def request_counts(disk: Path) -> tuple[int, int]:
+    """Requests of every kind that it has completed, and those that it has now."""
+    counts = [int(field) for field in sysfs.read(disk / "stat").split()] + [0] * 16
+    return counts[0] + counts[4] + counts[11] + counts[15], counts[8]
+
+
 def task_cpu_s(task: str) -> float:
     """Of a process's main thread, or of any thread, given its folder in /proc. Raises OSError once it is gone."""
     try:

@@ -1,119 +1,78 @@
-"""The disks and partitions of this machine, each with its identity and its state."""
+"""Finds the disks and partitions of this machine, and examines them."""
 
 import os
 import re
+import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import pyudev
 
 from fsworkbench.errors import Refusal, WorkbenchError, explain
-from fsworkbench.host import identity, sysfs
+from fsworkbench.host import identity, locks, sysfs
+from fsworkbench.host.disk import Disk, State, read_traits
 from fsworkbench.host.signatures import Signature, read_signatures
+from fsworkbench.host.smart import read_smart
 from fsworkbench.host.tools import describe_missing
 from fsworkbench.host.usage import Usage, claimed_by_kernel
 
-State = Literal["blank", "has-data", "in-use", "unknown"]
 _NOT_DISKS = re.compile(r"(ram|zram|sr|fd)\d+")
-_SETTLE_S = 1.5
+_SETTLE_S = 3
+_ANSWER_S = 25  # Enough for a hard disk to spin up.
 
 
-@dataclass(frozen=True)
-class Disk:
-    path: str
-    id: str
-    folder: Path
-    size_bytes: int
-    sector_bytes: int
-    kind: str
-    model: str
-    serial: str
-    state: State
-    reasons: tuple[str, ...]
-    signatures: tuple[Signature, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return self.folder.name
-
-    @property
-    def erasable(self) -> bool:
-        return self.state in ("blank", "has-data")
-
-    @property
-    def verdict(self) -> str:
-        state = self.state.replace("-", " ")
-        return f"{state}: {'; '.join(self.reasons)}" if self.reasons else state
-
-    def facts(self) -> dict[str, object]:
-        return {
-            key: getattr(self, key) for key in ("path", "id", "size_bytes", "sector_bytes", "kind", "model", "serial")
-        }
+def _devices(**match: str) -> list[pyudev.Device]:
+    try:
+        return list(pyudev.Context().list_devices(subsystem="block", **match))
+    except ImportError:
+        raise Refusal(describe_missing(["libudev"])) from None
 
 
 class Inventory:
     """Identities come from udev and sysfs. A device is opened only when its state is asked for, and only to read."""
 
     def __init__(self) -> None:
-        try:
-            devices = list(pyudev.Context().list_devices(subsystem="block", DEVTYPE="disk"))
-        except ImportError:
-            raise Refusal(describe_missing(["libudev"])) from None
-        found = [identity.describe(Path(device.sys_path), device.properties) for device in devices]
+        found = [identity.describe(Path(device.sys_path), device.properties) for device in _devices(DEVTYPE="disk")]
         self._hardware = {disk.folder: disk for disk in sorted(found, key=_natural_order) if _is_disk(disk.folder)}
-        self._ids = identity.assign_ids(list(self._hardware.values()))
         self._usage = Usage()
+        self.ids: dict[Path, str] = {}  # Of every disk, followed by its partitions.
+        for disk, disk_id in identity.assign_ids(list(self._hardware.values())).items():
+            self.ids[disk] = disk_id
+            self.ids |= {part: f"{disk_id}-part{sysfs.read(part / 'partition')}" for part in sysfs.partitions(disk)}
 
-    def ids(self) -> dict[Path, str]:
-        """Of every disk, followed by its partitions."""
-        ids = {}
-        for disk, disk_id in self._ids.items():
-            ids[disk] = disk_id
-            ids |= {part: f"{disk_id}-part{sysfs.read(part / 'partition')}" for part in sysfs.partitions(disk)}
-        return ids
+    def unexamined(self, folder: Path, reason: str) -> Disk:
+        hardware = self._hardware.get(folder) or self._hardware[folder.parent]
+        model = hardware.model if folder == hardware.folder else ""
+        names = sysfs.node(folder), self.ids[folder], folder, sysfs.size_bytes(folder), model, hardware.serial
+        return Disk(*names, read_traits(folder), "unknown", (reason,))
 
     def examine(self, folder: Path) -> Disk:
-        disk = sysfs.whole_disk(folder)
-        hardware = self._hardware[disk]
         try:
             state, reasons, signatures = self._state(folder)
         except (OSError, WorkbenchError) as error:
             denied = isinstance(error, PermissionError) and os.geteuid()
-            state, reasons, signatures = (
-                "unknown",
-                ["reading it needs root" if denied else explain(error).rstrip(".")],
-                [],
-            )
-        return Disk(
-            path=sysfs.node(folder),
-            id=self.ids().get(folder, ""),
-            folder=folder,
-            size_bytes=sysfs.size_bytes(folder),
-            sector_bytes=int(sysfs.read(disk / "queue/logical_block_size") or sysfs.SECTOR_BYTES),
-            kind=_kind(folder),
-            model=hardware.model if folder == disk else "",
-            serial=hardware.serial,
-            state=state,
-            reasons=tuple(dict.fromkeys(reasons)),
-            signatures=tuple(signatures),
-        )
+            return self.unexamined(folder, "reading it needs root" if denied else explain(error).rstrip("."))
+        found = tuple(dict.fromkeys(reasons))
+        return replace(self.unexamined(folder, ""), state=state, reasons=found, signatures=tuple(signatures))
 
-    def _state(self, folder: Path) -> tuple[State, list[str], list[Signature]]:
+    def _state(self, folder: Path) -> tuple[State, list[str], list[tuple[str, Signature]]]:
         if uses := self._usage.reasons(folder):
             return "in-use", uses, []
-        if claimed_by_kernel(_checked_node(folder)):
+        if claimed_by_kernel(node := _checked_node(folder)):
             return "in-use", ["claimed by the kernel, as by a mount in another namespace or an imported pool"], []
-        signatures = read_signatures(sysfs.node(folder))
-        found = [str(signature) for signature in signatures]
+        signatures = [(node, one) for one in read_signatures(node)]
+        found = [str(one) for _, one in signatures]
         for part in sysfs.partitions(folder):
-            found.append(f"{part.name}: {', '.join(map(str, read_signatures(_checked_node(part)))) or 'partition'}")
+            inner = read_signatures(_checked_node(part))
+            signatures += [(sysfs.node(part), one) for one in inner]
+            found.append(f"{part.name}: {', '.join(dict.fromkeys(map(str, inner))) or 'partition'}")
         if sysfs.is_partition(folder):
             # A partition seen on a member of an array is a piece of that array.
             around = read_signatures(_checked_node(folder.parent))
             found += [f"{folder.parent.name}: {one}" for one in around if not one.is_partition_table]
-        return ("has-data" if found else "blank"), found, signatures
+        return ("has-data" if found else "blank"), found, list(dict.fromkeys(signatures))
 
 
 def _checked_node(folder: Path) -> str:
@@ -132,17 +91,40 @@ def _natural_order(disk: identity.Hardware) -> tuple[str, int, str]:
     return disk.folder.name[:2], len(disk.folder.name), disk.folder.name
 
 
-def _kind(folder: Path) -> str:
-    if sysfs.is_partition(folder):
-        return "part"
-    if virtual := re.match(r"loop|dm|md|nbd|vd|xvd", folder.name):
-        return {"vd": "virtio", "xvd": "Xen"}.get(virtual[0], virtual[0])
-    return "HDD" if sysfs.read(folder / "queue/rotational") == "1" else "SSD"
+def with_smart(disk: Disk) -> Disk:
+    """Another run's disk is not asked: the question would stall its queue in the middle of a benchmark."""
+    asked = disk.traits.kind in ("HDD", "SSD") and not os.geteuid() and not locks.holder(disk.folder)
+    return replace(disk, smart=read_smart(disk.path)) if asked else disk
 
 
 def list_disks() -> list[Disk]:
+    """Each disk has a thread of its own, so that one that hangs does not hide the others."""
     inventory = Inventory()
-    return [inventory.examine(folder) for folder in inventory.ids()]
+    found = {folder: inventory.unexamined(folder, "it does not answer") for folder in inventory.ids}
+
+    def look(disk: Path) -> None:
+        for folder in (one for one in found if disk in (one, one.parent)):
+            found[folder] = inventory.examine(folder)
+        found[disk] = with_smart(found[disk])
+
+    threads = [threading.Thread(target=look, args=[one], daemon=True) for one in found if one.parent not in found]
+    for thread in threads:
+        thread.start()
+    deadline = time.monotonic() + _ANSWER_S
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    return list(found.values())
+
+
+def roll_call() -> frozenset[tuple[object, ...]]:
+    """Changes when a disk or a partition comes or goes, with or without a udev daemon. It opens no device."""
+
+    def present() -> Iterator[tuple[object, ...]]:
+        for device in _devices():
+            if size := sysfs.size_bytes(folder := Path(device.sys_path)):
+                yield folder, size, sysfs.attachment(folder), device.is_initialized
+
+    return frozenset(present())
 
 
 def examine(path: str) -> Disk:
@@ -150,7 +132,7 @@ def examine(path: str) -> Disk:
     deadline = time.monotonic() + _SETTLE_S
     while True:
         inventory, number = Inventory(), sysfs.device_number(path)
-        if not number or (folder := sysfs.folder_of(number)) not in inventory.ids():
+        if not number or (folder := sysfs.folder_of(number)) not in inventory.ids:
             raise Refusal(f"{path} is not a disk, or is gone. `fsworkbench disks` lists the disks.")
         disk = inventory.examine(folder)
         passing = disk.state == "in-use" and all("held open" in why or "claimed" in why for why in disk.reasons)

@@ -19,6 +19,9 @@ _VERSION_COMMANDS = {
     "e2fsprogs": ("mkfs.ext4", "-V"),
     "xfsprogs": ("mkfs.xfs", "-V"),
     "btrfs-progs": ("btrfs", "--version"),
+    "mdadm": ("mdadm", "--version"),
+    "lvm2": ("lvm", "version"),
+    "zfs": ("modinfo", "--field=version", "zfs"),
     "util-linux": ("wipefs", "--version"),
 }
 
@@ -33,11 +36,8 @@ def free_bytes(path: Path) -> int:
     return space.f_bavail * space.f_frsize
 
 
-def kernel_has_filesystem(name: str) -> bool:
-    """Built in, loaded, or there to be loaded."""
-    if name in sysfs.read(Path("/proc/filesystems")).split():
-        return True
-    return f"/{name}.ko" in sysfs.read(Path("/lib/modules", platform.release(), "modules.dep"))
+def can_load(module: str) -> bool:
+    return f"/{module}.ko" in sysfs.read(Path("/lib/modules", platform.release(), "modules.dep"))
 
 
 def tool_versions() -> dict[str, str]:

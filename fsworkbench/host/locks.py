@@ -11,6 +11,7 @@ from fsworkbench.host import sysfs
 
 _FOLDER = Path("/run/fsworkbench")
 _held: dict[Path, int] = {}
+_kept: list[int] = []
 
 
 def _lock_path(device: Path) -> Path:
@@ -49,8 +50,17 @@ def claim(device: Path, run_id: str) -> None:
         time.sleep(0.02)
 
 
+def hold_for_life(path: Path) -> None:
+    """For the lock that says that a runner is alive."""
+    _kept.append(os.open(path, os.O_RDWR | os.O_CREAT, 0o644))
+    fcntl.flock(_kept[-1], fcntl.LOCK_EX)
+
+
 def release_all() -> None:
+    """The kernel would do it at exit, but not while one of our threads is stuck on a disk."""
     while _held:
         path, fd = _held.popitem()
         path.unlink(missing_ok=True)
         os.close(fd)
+    while _kept:
+        os.close(_kept.pop())

@@ -61,6 +61,22 @@ def size_bytes(folder: Path) -> int:
     return int(read(folder / "size") or 0) * SECTOR_BYTES
 
 
+def partition_node(disk: str, number: int) -> str:
+    return f"{disk}{'p' * disk[-1].isdigit()}{number}"
+
+
+def chosen(path: Path) -> str:
+    """Of an attribute that lists its choices, the one in brackets. Of any other, its value."""
+    text = read(path)
+    return text.partition("[")[2].partition("]")[0] or text
+
+
+def attachment(folder: Path) -> str:
+    """Differs once this device has been detached, or the machine has been started again."""
+    facts = (Path("/proc/sys/kernel/random/boot_id"), whole_disk(folder) / "diskseq", folder / "dev")
+    return " ".join(map(read, facts))
+
+
 def loop_files() -> dict[Path, str]:
     """The backing file of each attached loop device, by the device's sysfs folder."""
     found = {path.parent.parent.resolve(): read(path) for path in Path("/sys/block").glob("loop*/loop/backing_file")}

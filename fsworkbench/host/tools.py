@@ -13,6 +13,17 @@ _PACKAGES = {
     "xfs_fsr": "xfsprogs",
     "mkfs.btrfs": "btrfs-progs",
     "btrfs": "btrfs-progs",
+    "zpool": "zfsutils-linux",
+    "zfs": "zfsutils-linux",
+    "zdb": "zfsutils-linux",
+    "mdadm": "mdadm",
+    "lvm": "lvm2",
+    "dmsetup": "lvm2",
+    "smartctl": "smartmontools",
+    "sfdisk": "fdisk",
+    "modprobe": "kmod",
+    "blkid": "util-linux",
+    "blkdiscard": "util-linux",
     "losetup": "util-linux",
     "wipefs": "util-linux",
     "partx": "util-linux",
@@ -23,12 +34,18 @@ _PACKAGES = {
     "sync": "coreutils",
     "libudev": "libudev1",
 }
+_ZFS = ("zpool", "zfs", "zdb")
+_OUTSIDE_DEBIAN = {"sfdisk": "util-linux", **dict.fromkeys(_ZFS, "zfs")}
 # For each installer: the families that use it, its command, and the packages that it names differently.
 _INSTALLERS: dict[str, tuple[set[str], str, dict[str, str]]] = {
     "apt": ({"debian", "ubuntu"}, "apt install", dict.fromkeys(("losetup", "mount", "umount"), "mount")),
-    "dnf": ({"fedora", "rhel", "centos"}, "dnf install", {"libudev": "systemd-libs"}),
-    "zypper": ({"suse", "opensuse"}, "zypper install", dict.fromkeys(("btrfs", "mkfs.btrfs"), "btrfsprogs")),
-    "pacman": ({"arch"}, "pacman -S", {"libudev": "systemd-libs"}),
+    "dnf": ({"fedora", "rhel", "centos"}, "dnf install", _OUTSIDE_DEBIAN | {"libudev": "systemd-libs"}),
+    "zypper": (
+        {"suse", "opensuse"},
+        "zypper install",
+        _OUTSIDE_DEBIAN | dict.fromkeys(("btrfs", "mkfs.btrfs"), "btrfsprogs"),
+    ),
+    "pacman": ({"arch"}, "pacman -S", _OUTSIDE_DEBIAN | {"libudev": "systemd-libs"} | dict.fromkeys(_ZFS, "zfs-utils")),
 }
 
 

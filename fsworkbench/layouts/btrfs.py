@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from fsworkbench.errors import InputError
 from fsworkbench.fragmentation import btrfs_trees
 from fsworkbench.fragmentation.extents import Extent, Unmapped, fiemap
-from fsworkbench.layouts.filesystem import Argv, Filesystem, Shape
+from fsworkbench.host.mounts import Mount
+from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags
+from fsworkbench.layouts.stack import Argv, Shape, Stack
+from fsworkbench.layouts.volume import require_disks
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import MIB
@@ -37,22 +41,27 @@ _PARITY_CAUTION = "Btrfs's raid5 and raid6 can lose data at a power cut. Measure
 
 
 class Btrfs(Filesystem):
-    name = "btrfs"
+    name = module = "btrfs"
     summary = "Copy-on-write, with checksums, compression and RAID of its own."
+    offers = Offers("all", "yes", "yes", "yes", "mounted", "mounted", "afterwards", "yes")
     min_disk_bytes = 128 * MIB
     build_tools = ("mkfs.btrfs", "btrfs")
     mkfs_flags = flags(
         with_value="-L --label -n --nodesize -s --sectorsize -O --features -R --runtime-features --csum --checksum",
         alone="-K --nodiscard -M --mixed -q --quiet -f --force",
     )
-    raids = ("linear", "raid0", "raid1", "raid10", "raid5", "raid6")
+    codecs = "lzo, zlib:1 to 9 and zstd:1 to 15"
+    layout_keys = ("metadata_raid",)
+    raids = tuple(_PROFILES)
+    goes_on_zones = can_force_compression = True
     defrag_command = ("btrfs", "filesystem", "defragment", "-f")
 
     def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
         names = _profile_names(layout, len(disk_bytes))
         for name in names:
-            if len(disk_bytes) < _PROFILES[name].min_disks:
-                raise InputError(f"{name} needs at least {_PROFILES[name].min_disks} disks, not {len(disk_bytes)}.")
+            if name not in _PROFILES:
+                raise InputError(f"btrfs has no {name}.")
+            require_disks(name, _PROFILES[name].min_disks, disk_bytes)
         data, metadata = (_PROFILES[name] for name in names)
         sizes, total = sorted(disk_bytes, reverse=True), sum(disk_bytes)
         if data.parity:
@@ -66,26 +75,40 @@ class Btrfs(Filesystem):
         caution = _PARITY_CAUTION if data.parity or metadata.parity else ""
         return Shape(usable, min(data.survives, metadata.survives), copies, caution)
 
-    def mkfs(self, layout: Layout, options: Argv, devices: Argv, uuid: str) -> Argv:
-        data, metadata = (name.replace("linear", "single") for name in _profile_names(layout, len(devices)))
+    def room_bytes(self, layout: Layout, usable_bytes: int) -> int:
+        """Its first block groups for metadata."""
+        return usable_bytes if layout.mkfs_options else usable_bytes - min(usable_bytes // 8, 256 * MIB)
+
+    def mkfs(self, stack: Stack, options: Argv) -> Argv:
+        layout = stack.layout
+        data, metadata = (name.replace("linear", "single") for name in _profile_names(layout, len(stack.devices)))
         profiles = ("-d", data, "-m", metadata) if layout.volume == "native" or layout.metadata_raid else ()
-        return ("mkfs.btrfs", "-U", uuid, *profiles, *options, *devices)
+        size = ("--byte-count", str(stack.device_bytes)) if stack.device_bytes else ()
+        return ("mkfs.btrfs", "-U", stack.uuid, *profiles, *size, *options, *stack.devices)
 
-    def introduce(self, devices: Argv) -> list[Argv]:
-        return [("btrfs", "device", "scan", *devices)] if len(devices) > 1 else []
+    def introduce(self, stack: Stack) -> list[Argv]:
+        return [("btrfs", "device", "scan", *stack.devices)] if len(stack.devices) > 1 else []
 
-    def forget(self, device: str) -> list[Argv]:
-        return [("btrfs", "device", "scan", "--forget", device)]
+    def after_wipe(self, node: str) -> list[Argv]:
+        return [("btrfs", "device", "scan", "--forget", node)]
+
+    def own_read_ahead(self, stack: Stack) -> Path:
+        return Path("/sys/fs/btrfs", stack.uuid, "bdi/read_ahead_kb")
 
     def has_codec(self, codec: str) -> bool:
         name, _, level = codec.partition(":")
         return name in (REFERENCE, "lzo", "zlib", "zstd") and int(level or 0) <= 15
 
-    def compression_option(self, codec: str, force: bool = False) -> str:
-        return "compress=no" if codec == REFERENCE else f"compress{'-force' * force}={codec}"
+    def codec_mount_options(self, codec: str) -> Argv:
+        return () if codec == REFERENCE else (f"compress={codec}",)
 
-    def compression_in(self, mount_options: str) -> tuple[str, bool]:
-        found = re.findall(r"(?:^|,)compress(-force)?(?:=([^,]+))?(?=,|$)", mount_options)
+    def set_codec(self, stack: Stack, codec: str, force: bool) -> Argv:
+        """Switching compression off first clears a level or a force that would otherwise stay."""
+        option = "" if codec == REFERENCE else f",compress{'-force' * force}={codec}"
+        return ("mount", "-o", f"remount,compress=no{option}", str(stack.point))
+
+    def compression_of(self, mount: Mount) -> tuple[str, bool]:
+        found = re.findall(r"(?:^|,)compress(-force)?(?:=([^,]+))?(?=,|$)", mount.options)
         force, codec = found[-1] if found else ("", "no")
         return (REFERENCE, False) if codec in ("no", REFERENCE) else (codec or "zlib", bool(force))
 
@@ -109,5 +132,5 @@ class Btrfs(Filesystem):
 
 
 def _profile_names(layout: Layout, disks: int) -> tuple[str, str]:
-    data = layout.raid or "linear"
+    data = layout.raid if layout.volume == "native" and layout.raid else "linear"
     return data, layout.metadata_raid or (_PROFILES[data].metadata if disks > 1 else "dup")

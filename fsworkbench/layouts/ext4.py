@@ -1,24 +1,50 @@
 """ext4."""
 
-from fsworkbench.layouts.filesystem import Argv, Filesystem
-from fsworkbench.layouts.options import flags
+import re
+
+from fsworkbench.layouts.filesystem import Filesystem, Offers
+from fsworkbench.layouts.options import flags, take_values
+from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.units import MIB
+from fsworkbench.plan.units import KIB, MIB
 
 
 class Ext4(Filesystem):
-    name = "ext4"
+    name = module = "ext4"
     summary = "The common default. Overwrites in place, with a journal."
+    offers = Offers("metadata", "no", "no", "no", "mounted", "unmounted", "no", "yes")
     min_disk_bytes = 16 * MIB
     build_tools = ("mkfs.ext4",)
     mkfs_flags = flags(with_value="-b -C -e -E -g -G -i -I -J -L -m -N -O -T", alone="-j -q -F")
     # Left alone, the kernel zeroes the inode tables in the background, for hours on a large disk, while we measure.
     mount_defaults = ("noinit_itable",)
+    layout_keys = ("align",)
     defrag_command = ("e4defrag", "-v")
 
-    def mkfs(self, layout: Layout, options: Argv, devices: Argv, uuid: str) -> Argv:
-        return ("mkfs.ext4", "-q", "-U", uuid, *options, *devices)
+    def room_bytes(self, layout: Layout, usable_bytes: int) -> int:
+        """Root's reserve, the inode tables and the journal, as they are by default."""
+        if layout.mkfs_options:
+            return usable_bytes
+        return int(usable_bytes * 0.935) - min(usable_bytes // 64, 1024 * MIB)
+
+    def mkfs(self, stack: Stack, options: Argv) -> Argv:
+        size = [f"{stack.device_bytes // KIB}k"] if stack.device_bytes else []
+        return ("mkfs.ext4", "-q", "-U", stack.uuid, *_aligned(stack, options), *stack.devices, *size)
 
     def defrag_only_declined(self, output: str) -> bool:
         """It exits with 1 when it moved none of the files, as on a filesystem too full for a second copy."""
         return any(words in output for words in ("No space left on device", "filesystem's free space", "[ OK ]"))
+
+
+def _aligned(stack: Stack, options: Argv) -> Argv:
+    """mke2fs heeds only its last -E, and with none it asks the device, so "not aligned" has to be said too."""
+    extended, others = take_values(options, "-E")
+    if not stack.stripe or any(re.search("stride|stripe", value) for value in extended):
+        return options
+    given = take_values(options, "-b")[0]
+    block = re.fullmatch(r"([1-9]\d*)(k?)", given[-1].lower() if given else "4096")
+    if not block:
+        return options
+    stride = stack.stripe.chunk_bytes // (int(block[1]) * (KIB if block[2] else 1)) * stack.layout.align
+    geometry = f"stride={stride},stripe_width={stride * stack.stripe.data_disks}"
+    return (*("-b", "4096") * (not given), *others, "-E", ",".join([*extended, geometry]))

@@ -1,79 +1,166 @@
 """What can differ between filesystems. The base class is also all that we know of one that we cannot build."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType
+from typing import NamedTuple
 
 from fsworkbench.errors import InputError
 from fsworkbench.fragmentation import fsmap
-from fsworkbench.fragmentation.extents import Extent, fiemap
+from fsworkbench.fragmentation.extents import Extent, count_fragments, fiemap
+from fsworkbench.fragmentation.tally import CountFragments, survey_free_space
+from fsworkbench.fragmentation.walk import open_quietly
+from fsworkbench.host import sysfs
+from fsworkbench.host.mounts import Mount
+from fsworkbench.host.signatures import read_signatures
+from fsworkbench.layouts.action import Setting
+from fsworkbench.layouts.stack import Argv, Shape, Stack
+from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
-
-Argv = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What a layout makes of its disks. `copies` is how many bytes reach the disks for each byte of data."""
-
-    usable_bytes: int
-    survives: int = 0
-    copies: float = 1
-    caution: str = ""
+from fsworkbench.record.events import Survey
 
 
-class Filesystem:
-    name = ""
+class Offers(NamedTuple):
+    checksums: str
+    copy_on_write: str
+    snapshots: str
+    compression: str
+    grow: str
+    shrink: str
+    deduplication: str
+    trim: str
+
+
+class Filesystem(Technology):
     summary = ""
+    offers: Offers
     min_disk_bytes = 0
-    build_tools: Argv = ()
     # The mkfs options that a plan may pass, and whether each takes a value. None of them names a file or a device.
     mkfs_flags: Mapping[str, bool] = MappingProxyType({})
     mount_defaults: Argv = ()
-    raids: Argv = ()
+    layout_keys: Argv = ()  # Those of `align`, `metadata_raid` and `properties` that it heeds.
+    raids: Argv = ()  # Its own ways of joining disks. The first is the default.
+    goes_on_volumes = True
+    goes_on_zones = False
+    wants_partitions = False  # It takes all of a device, and would put a table of its own on a whole disk.
+    allocates = True  # Whether fallocate gives a file its place.
+    maps_live = True  # Whether it can say where files lie while they change.
+    has_own_cache = False
+    codecs = ""
+    can_force_compression = False
     defrag_command: Argv = ()
     defrag_needs_root = False
 
+    # Building
+
+    def is_loaded(self) -> bool:
+        return self.name in sysfs.read(Path("/proc/filesystems")).split()
+
+    def raid(self, layout: Layout) -> str:
+        return layout.raid or (self.raids[0] if self.raids else "linear")
+
+    def raid_title(self, layout: Layout) -> str:
+        return self.raid(layout)
+
     def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
-        """Raises InputError for a layout that cannot exist."""
-        if layout.volume == "native" or layout.metadata_raid:
-            raise InputError(f'{self.name} cannot join disks itself. Use filesystem = "btrfs", or volume = "single".')
+        """On one device, or on its own volume. Raises InputError for a layout that cannot exist."""
+        if layout.volume == "native":
+            raise InputError(f"{self.name} cannot join disks itself. It needs md or LVM below it.")
         return Shape(disk_bytes[0])
 
-    def mkfs(self, layout: Layout, options: Argv, devices: Argv, uuid: str) -> Argv:
+    def check_options(self, layout: Layout) -> None:
+        """Raises InputError for a mistake in those that only it understands."""
+
+    def room_bytes(self, layout: Layout, usable_bytes: int) -> int:
+        """At most this much is free once it is made."""
+        return usable_bytes
+
+    def mkfs(self, stack: Stack, options: Argv) -> Argv:
         raise NotImplementedError
 
-    def introduce(self, devices: Argv) -> list[Argv]:
+    def introduce(self, stack: Stack) -> list[Argv]:
         """Commands that must run between mkfs and mount."""
         return []
 
-    def forget(self, device: str) -> list[Argv]:
-        """Commands that make the kernel forget a device that was wiped. They may fail."""
+    def source(self, stack: Stack) -> str:
+        return stack.devices[0]
+
+    def codec_mount_options(self, codec: str) -> Argv:
+        return ()
+
+    def own_read_ahead(self, stack: Stack) -> Path | None:
+        """Where it keeps that setting, if it does not follow its device's."""
+        return None
+
+    def cap_own_cache(self, stack: Stack, size_bytes: int) -> list[Setting]:
+        return []
+
+    def why_cache_cannot_be_capped(self, uuid: str = "") -> str:
+        return ""
+
+    # Once it is mounted
+
+    def is_foreign(self, mount: Mount, uuid: str) -> bool:
+        """At a mount point of ours. A disk that is gone, or cannot be read, is no sign of someone else."""
+        if not mount.source.startswith("/dev/"):
+            return True
+        try:
+            signatures = read_signatures(mount.source)
+        except OSError:
+            return False
+        return bool(signatures) and all(signature.uuid != uuid for signature in signatures)
+
+    def member_numbers(self, mount: Mount) -> set[int]:
+        return mount.device_numbers()
+
+    def sync(self, stack: Stack) -> Argv:
+        """Afterwards every file has its place, and the free space is up to date."""
+        return ("sync", "--file-system", str(stack.point))
+
+    def empty_own_cache(self, stack: Stack) -> list[Argv]:
+        """Commands to give while it is unmounted."""
         return []
 
     def has_codec(self, codec: str) -> bool:
         return False
 
-    def compression_option(self, codec: str, force: bool = False) -> str:
-        """The mount option that selects a codec."""
+    def why_no_codec(self, codec: str) -> str:
+        return f"{self.name} has no " + (f"codec {codec}, only {self.codecs}" if self.codecs else "compression")
+
+    def set_codec(self, stack: Stack, codec: str, force: bool) -> Argv:
         raise NotImplementedError
 
-    def compression_in(self, mount_options: str) -> tuple[str, bool]:
-        """The codec that these mount options select, and whether it is forced."""
+    def compression_of(self, mount: Mount) -> tuple[str, bool]:
+        """The codec in force, and whether it is forced."""
         return REFERENCE, False
 
     def defrag_only_declined(self, output: str) -> bool:
         """Whether a defragmenter that exited with an error had only found no better place for the files."""
         return False
 
+    # Looking into it. `stack` is None unless it is ours. The generators yield while they wait.
+
     def extents(self, fd: int) -> Iterable[Extent]:
         return fiemap(fd)
 
+    def fragment_counter(self, stack: Stack | None, only: Sequence[Path]) -> Generator[None, None, CountFragments]:
+        """It will be asked about `only` these files, or if there are none, about any."""
+        yield from ()
+        return lambda fd: count_fragments(self.extents(fd))
+
     def free_extents(self, fd: int) -> Iterable[int]:
-        """Raises OSError where they cannot be read."""
         return fsmap.free_extents(fd)
+
+    def free_space(self, path: Path, stack: Stack | None) -> Generator[None, None, Survey]:
+        """Raises OSError where it cannot be read."""
+        yield from ()
+        fd = open_quietly(path)
+        try:
+            return survey_free_space(self.free_extents(fd))
+        finally:
+            os.close(fd)
 
     def stored_bytes(self, fd: int) -> int:
         return os.fstat(fd).st_blocks * 512

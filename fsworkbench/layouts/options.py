@@ -39,6 +39,19 @@ def split_mkfs_options(text: str, allowed: Mapping[str, bool]) -> tuple[str, ...
     return tuple(words)
 
 
+def take_values(options: tuple[str, ...], flag: str) -> tuple[list[str], list[str]]:
+    """The values of one short flag, and all the other words."""
+    values: list[str] = []
+    others: list[str] = []
+    rest = iter(options)
+    for word in rest:
+        if word.startswith(flag):
+            values.append(word.removeprefix(flag) or next(rest))
+        else:
+            others += [word, next(rest)] if word == "-L" else [word]  # A label can look like a flag.
+    return values, others
+
+
 def split_mount_options(text: str) -> tuple[str, ...]:
     options = tuple(option for option in re.split(r"[,\s]+", text) if option)
     for option in options:

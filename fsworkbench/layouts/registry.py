@@ -1,12 +1,21 @@
-"""The filesystems that we can build. A new one is a module, and a line here."""
+"""The filesystems and volume managers that we can build. A new one is a module, and a line here."""
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.layouts.btrfs import Btrfs
 from fsworkbench.layouts.ext4 import Ext4
 from fsworkbench.layouts.filesystem import Filesystem
+from fsworkbench.layouts.gpt import Gpt
+from fsworkbench.layouts.lvm import Lvm
+from fsworkbench.layouts.md import Md
+from fsworkbench.layouts.technology import Technology
+from fsworkbench.layouts.volume import Volume
 from fsworkbench.layouts.xfs import Xfs
+from fsworkbench.layouts.zfs import Zfs
 
-FILESYSTEMS: dict[str, Filesystem] = {filesystem.name: filesystem for filesystem in (Ext4(), Xfs(), Btrfs())}
+FILESYSTEMS: dict[str, Filesystem] = {one.name: one for one in (Ext4(), Xfs(), Btrfs(), Zfs())}
+VOLUMES: dict[str, Volume] = {one.name: one for one in (Md(), Lvm())}
+GPT = Gpt()
+TECHNOLOGIES: dict[str, Technology] = {**FILESYSTEMS, **VOLUMES, GPT.name: GPT}
 
 
 def buildable(name: str) -> Filesystem:
@@ -22,3 +31,8 @@ def mounted(name: str) -> Filesystem:
     other = Filesystem()
     other.name = name or "this filesystem"
     return other
+
+
+def behind_signature(kind: str) -> Technology | None:
+    """By the name that wipefs gives a signature."""
+    return FILESYSTEMS.get(kind.removesuffix("_member"))

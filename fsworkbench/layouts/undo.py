@@ -2,14 +2,15 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fsworkbench.errors import WorkbenchError
-from fsworkbench.host import commands, disks, locks, sysfs, throttle
+from fsworkbench.errors import Refusal, WorkbenchError, explain
+from fsworkbench.host import commands, disks, locks, sysfs
 from fsworkbench.host.consent import require_free
 from fsworkbench.host.mounts import mount_at
 from fsworkbench.host.processes import folder_users
@@ -19,6 +20,21 @@ from fsworkbench.layouts import registry
 from fsworkbench.plan.fields import Model
 
 _PATIENCE_S = 3
+
+
+class LeftAsItIs(WorkbenchError):
+    """An undo could not be done, and nothing that comes after it depends on it."""
+
+
+def _patiently(attempt: Callable[[], object]) -> None:
+    """udev, and programs that are just ending, hold a device for a moment."""
+    deadline = time.monotonic() + _PATIENCE_S
+    while time.monotonic() < deadline:
+        with suppress(commands.CommandError):
+            attempt()
+            return
+        time.sleep(0.2)
+    attempt()
 
 
 class RemoveFolder(Model):
@@ -44,7 +60,8 @@ class DetachLoop(Model):
 
     def perform(self) -> None:
         for loop in self._loops():
-            require_free(disks.examine(sysfs.node(loop)))
+            if (disk := disks.examine(sysfs.node(loop))).state == "in-use":
+                require_free(disk)
             commands.run("losetup", "--detach", sysfs.node(loop))
         deadline = time.monotonic() + _PATIENCE_S
         while loops := self._loops():  # While anyone has it open, the kernel only notes the wish.
@@ -58,9 +75,11 @@ class DetachLoop(Model):
 
 
 class RemoveCgroup(Model):
+    """`disable` are the controllers that its parent did not hand down before."""
+
     kind: Literal["remove-cgroup"] = "remove-cgroup"
     path: Path
-    disable_controller: bool
+    disable: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"remove the cgroup {self.path}"
@@ -69,67 +88,131 @@ class RemoveCgroup(Model):
         if not self.path.exists():
             return
         self.path.rmdir()
-        others = any(self.path.parent.glob("fsworkbench-*"))
-        if self.disable_controller and not others:
+        for controller in () if any(self.path.parent.glob("fsworkbench-*")) else self.disable:
             with suppress(OSError):  # The kernel refuses if another group has come to rely on it.
-                throttle.set_enabled(self.path.parent, False)
+                self.path.with_name("cgroup.subtree_control").write_text(f"-{controller}")
+
+
+class PutBack(Model):
+    """Writes `values` to a kernel file, in turn, unless `owner` is no longer the device or the boot that it was."""
+
+    kind: Literal["put-back"] = "put-back"
+    file: Path
+    values: tuple[str, ...]
+    owner: Path
+    attachment: str
+
+    def __str__(self) -> str:
+        return f"put {self.values[-1]} back in {self.file}"
+
+    def perform(self) -> None:
+        if sysfs.attachment(self.owner) != self.attachment or not self.file.exists():
+            return
+        try:
+            for value in self.values:
+                if sysfs.chosen(self.file) != value:
+                    self.file.write_text(value)
+        except OSError as error:
+            raise LeftAsItIs(f"{self.file} could not be set back to {self.values[-1]}: {error.strerror}.") from None
 
 
 class Wipe(Model):
-    """Takes a filesystem of ours off its disks, which are found by path or by id, and recognised by its UUID."""
+    """Stops an array, a pool or a filesystem of ours, and takes it off its disks.
+
+    They are found by path or by id, and recognised by the UUID. `content` is the UUID of what we put into a volume.
+    """
 
     kind: Literal["wipe"] = "wipe"
-    filesystem: str
+    technology: str
     uuid: str
     paths: tuple[str, ...]
     ids: tuple[str, ...] = ()
+    content: str = ""
 
     def __str__(self) -> str:
-        return f"wipe the {self.filesystem} with UUID {self.uuid}"
+        return f"wipe the {self.technology} with UUID {self.uuid}"
 
     def perform(self) -> None:
-        known = disks.Inventory().ids()
-        nodes = [sysfs.node(one) for one, id in known.items() if id in self.ids or sysfs.node(one) in self.paths]
-        ours = [node for node in nodes if self._is_ours(node)]
+        self._release()
+        unreadable, ours = [], []
+        for node in self._candidates():
+            try:
+                ours += [node] * registry.TECHNOLOGIES[self.technology].marks(node, self.uuid)
+            except (OSError, WorkbenchError):
+                unreadable.append(node)
         for node in ours:
-            require_free(disks.examine(node))
+            self._require_free(node)
         for node in ours:
-            disk = disks.examine(node)
-            locks.claim(disk.folder, "that is being cleaned up")
-            require_free(disk)
-            if any(signature.uuid == self.uuid for signature in disk.signatures):
-                commands.run("wipefs", "--all", node)
-            for argv in registry.mounted(self.filesystem).forget(node):
-                commands.run(*argv, ok=(0, 1))
-            if self._is_ours(node):
-                raise WorkbenchError(f"{node} still holds the {self.filesystem} after it was wiped.")
+            self._wipe(node)
+        self._release()
+        if unreadable:
+            raise LeftAsItIs(f"{', '.join(unreadable)} cannot be read, and may still hold our {self.technology}.")
 
-    def _is_ours(self, node: str) -> bool:
-        return any(signature.uuid == self.uuid for signature in read_signatures(node))
+    def _candidates(self) -> list[str]:
+        paths = {os.path.realpath(path) for path in self.paths}
+        found = [one for one, id in disks.Inventory().ids.items() if id in self.ids or sysfs.node(one) in paths]
+        inner = [part for one in found for part in sysfs.partitions(one)]
+        return list(map(sysfs.node, dict.fromkeys(inner + found)))
+
+    def _release(self) -> None:
+        """Asked again and again, because udev may put an array together again from the disks that are left."""
+        technology = registry.TECHNOLOGIES[self.technology]
+        for volume in technology.devices_of(self.uuid):
+            self._require_nothing_foreign(sysfs.node(volume))
+        _patiently(lambda: technology.release(self.uuid))
+
+    def _require_nothing_foreign(self, node: str) -> None:
+        signatures = []
+        with suppress(OSError, WorkbenchError):
+            signatures = read_signatures(node)
+        if found := ", ".join(dict.fromkeys(str(one) for one in signatures if one.uuid != self.content)):
+            raise Refusal(f"{node} holds something that this run did not make: {found}. Save it, or wipe it yourself.")
+
+    def _require_free(self, node: str) -> None:
+        if (disk := disks.examine(node)).state == "in-use":
+            self._release()
+            disk = disks.examine(node)
+        locks.claim(disk.folder, "that is being cleaned up")
+        require_free(disk)
+        if found := ", ".join(f"{part}: {one}" for part, one in disk.signatures if part != node):
+            raise LeftAsItIs(f"{node} was not wiped, because it holds more than our {self.technology}: {found}.")
+
+    def _wipe(self, node: str) -> None:
+        technology = registry.TECHNOLOGIES[self.technology]
+        self._require_free(node)
+        try:
+            if technology.marks(node, self.uuid):
+                _patiently(lambda: commands.run("wipefs", "--all", node))
+                for argv in technology.after_wipe(node):
+                    commands.run(*argv, ok=(0, 1))
+            if technology.marks(node, self.uuid):
+                raise WorkbenchError("the signature is still there.")
+        except (OSError, WorkbenchError) as error:
+            raise LeftAsItIs(f"{node} could not be wiped: {explain(error)}") from None
 
 
 class Unmount(Model):
     kind: Literal["unmount"] = "unmount"
     point: Path
+    filesystem: str
     uuid: str
 
     def __str__(self) -> str:
         return f"unmount {self.point}"
 
     def perform(self) -> None:
-        deadline = time.monotonic() + _PATIENCE_S
+        filesystem = registry.mounted(self.filesystem)
+        if cause := filesystem.why_frozen(self.uuid):
+            raise WorkbenchError(cause)
         while mount := mount_at(self.point):
-            found = read_signatures(mount.source) if sysfs.device_number(mount.source) else []
-            if not any(signature.uuid == self.uuid for signature in found):
+            if filesystem.is_foreign(mount, self.uuid):
                 raise WorkbenchError(f"{mount.source} is mounted at {self.point}, and is not ours. Unmount it.")
             try:
-                commands.run("umount", str(self.point))
+                _patiently(lambda: commands.run("umount", str(self.point)))
             except commands.CommandError as error:
-                if time.monotonic() > deadline:
-                    users = ", ".join(folder_users(self.point))
-                    cause = f"it is in use by {users}. End that, or leave the folder." if users else str(error)
-                    raise WorkbenchError(f"{self.point} cannot be unmounted: {cause}") from None
-                time.sleep(0.2)
+                users = ", ".join(folder_users(self.point))
+                cause = f"it is in use by {users}. End that, or leave the folder." if users else str(error)
+                raise WorkbenchError(f"{self.point} cannot be unmounted: {cause}") from None
 
 
-Undo = Annotated[RemoveFolder | DetachLoop | RemoveCgroup | Wipe | Unmount, Field(discriminator="kind")]
+Undo = Annotated[RemoveFolder | DetachLoop | RemoveCgroup | PutBack | Wipe | Unmount, Field(discriminator="kind")]

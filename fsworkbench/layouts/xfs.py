@@ -1,20 +1,34 @@
 """XFS."""
 
-from fsworkbench.layouts.filesystem import Argv, Filesystem
-from fsworkbench.layouts.options import flags
+import re
+
+from fsworkbench.layouts.filesystem import Filesystem, Offers
+from fsworkbench.layouts.options import flags, take_values
+from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.units import MIB
+from fsworkbench.plan.units import KIB, MIB
 
 
 class Xfs(Filesystem):
-    name = "xfs"
+    name = module = "xfs"
     summary = "Made for large files and many writers. Overwrites in place, with a journal."
+    offers = Offers("metadata", "for reflinks", "no", "no", "mounted", "no", "afterwards", "yes")
     min_disk_bytes = 300 * MIB
     build_tools = ("mkfs.xfs",)
     mkfs_flags = flags(with_value="-b -d -i -l -L -m -n -s", alone="-K -q -f")
+    layout_keys = ("align",)
     # Always followed by files: with none, it would work on every mounted XFS.
     defrag_command = ("xfs_fsr", "-v")
     defrag_needs_root = True
 
-    def mkfs(self, layout: Layout, options: Argv, devices: Argv, uuid: str) -> Argv:
-        return ("mkfs.xfs", "-m", f"uuid={uuid}", *options, *devices)
+    def room_bytes(self, layout: Layout, usable_bytes: int) -> int:
+        """Its log."""
+        return usable_bytes - 64 * MIB
+
+    def mkfs(self, stack: Stack, options: Argv) -> Argv:
+        given = ",".join(take_values(options, "-d")[0])
+        data = [f"size={stack.device_bytes // KIB}k"] if stack.device_bytes else []
+        if (stripe := stack.stripe) and not re.search(r"\b(su|sunit|noalign)\b", given):
+            data.append(f"su={stripe.chunk_bytes // KIB}k,sw={stripe.data_disks}" if stack.layout.align else "noalign")
+        ours = ("-d", ",".join(data)) if data else ()
+        return ("mkfs.xfs", "-m", f"uuid={stack.uuid}", *ours, *options, *stack.devices)

@@ -9,8 +9,9 @@ from pydantic import BeforeValidator, Field
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
-from fsworkbench.plan.fields import Count, Model, Table, Text, listed, validate
+from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, listed, validate
 from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.steps import model_of
 from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped
@@ -26,6 +27,7 @@ class Plan(Model):
     title: Text = ""
     description: Text = ""
     seed: Count = Field(default=1, ge=0, le=2**63 - 1)
+    stuck_after: Duration = Field(default=None, ge=1)
     layout: Tables = Field(default_factory=list)
     step: Tables = Field(default_factory=list)
     scale: dict[str, Table] = Field(default_factory=dict)
@@ -37,20 +39,43 @@ class Plan(Model):
             require_within_limit(len(found), "The plan")
         return found
 
-    def sequences(self) -> list[list[SweptStep]]:
+    def sequences(self, changes: Table | None = None) -> list[list[SweptStep]]:
+        """`changes` are a layout's `steps`."""
         sweeps: list[list[SweptStep]] = []
         total = 0
-        for number, table in enumerate(self.step, 1):
+        for number, table in enumerate(_changed(self.step, changes or {}), 1):
             sweeps.append(sweep_step(table, number, f"step {number}"))
             total += len(sweeps[-1])
             require_within_limit(total, "The plan")
         return sequences(sweeps)
 
     def check(self) -> None:
-        require_within_limit(len(self.layouts()) * sum(map(len, self.sequences())), "The plan")
+        lengths: dict[str, int] = {}
+        total = 0
+        for layout in self.layouts():
+            if (key := repr(layout.steps)) not in lengths:
+                lengths[key] = sum(map(len, self.sequences(layout.steps)))
+            total += lengths[key]
+            require_within_limit(total, "The plan")
 
     def to_toml(self) -> str:
         return tomli_w.dumps({key: value for key, value in self.model_dump().items() if value or key == "seed"})
+
+
+def _changed(steps: list[Table], changes: Table) -> list[Table]:
+    """A key that names no step goes to every step that has it."""
+    changed = [dict(table) for table in steps]
+    for key, value in changes.items():
+        which, _, field = key.rpartition(".")
+        chosen = overrides.select(changed, "step", which, f"steps.{key}")
+        known = [model_of(table, "step").model_fields for table in chosen]
+        if chosen and not any(field in fields for fields in known):
+            cure = suggest(field, dict.fromkeys(name for fields in known for name in fields))
+            raise InputError(f"A layout's steps set '{field}', which no such step has. {cure}")
+        for table, fields in zip(chosen, known, strict=True):
+            if field in fields:
+                table[field] = value
+    return changed
 
 
 def preset_paths() -> dict[str, Path]:

@@ -1,5 +1,7 @@
 """The kinds of value that a plan holds, and how a table of them becomes a model or a readable error."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -48,15 +50,30 @@ def _text(value: object) -> object:
 
 
 def _printable(text: str) -> str:
-    if not text.isprintable() or len(text) > 500:
-        raise InputError("it must be one line of at most 500 printable characters.")
-    return text.strip()
+    """Spaces of any width pass, and so does the joiner inside an emoji."""
+    for char in text:
+        if not char.isprintable() and unicodedata.category(char) != "Zs" and char != "\N{ZERO WIDTH JOINER}":
+            raise InputError(f"it must be one line of text, and has the character {char!a}.")
+    if len(text) > 500:
+        raise InputError("it must have at most 500 characters.")
+    return "".join(char if char.isprintable() else " " * char.isspace() for char in text).strip()
 
 
 def _number(value: object) -> object:
     if isinstance(value, bool):
         raise InputError(f"'{str(value).lower()}' is not a number.")
     return value
+
+
+def _settings(value: object) -> dict[str, str]:
+    """A table, or text like `a=1, b=2`."""
+    if isinstance(value, str):
+        pairs = [pair.partition("=") for pair in re.split(r",|\s+(?=[\w.]+\s*=)", value) if pair.strip()]
+        value = {key: setting for key, _, setting in pairs}
+    if not isinstance(value, dict) or not all(isinstance(one, str | int) and one != "" for one in value.values()):
+        raise InputError("write each setting as name = value.")
+    spelled = {key: ("on" if one else "off") if isinstance(one, bool) else str(one) for key, one in value.items()}
+    return {_printable(key).lower(): _printable(one) for key, one in spelled.items()}
 
 
 def listed(value: object) -> object:
@@ -66,6 +83,15 @@ def listed(value: object) -> object:
 Word = BeforeValidator(_word)
 Number = BeforeValidator(_number)
 Size = Annotated[int, BeforeValidator(_size), Spelled(spell_size)]
+FixedSize = Annotated[
+    int | None, BeforeValidator(lambda value: None if value is None else parse_size(value)), Spelled(spell_size)
+]
+Settings = Annotated[
+    dict[str, str],
+    BeforeValidator(_settings),
+    Spelled(lambda table: ",".join(f"{key}={value}" for key, value in table.items())),
+    FreeText(),
+]
 Duration = Annotated[
     float | None,
     BeforeValidator(lambda value: None if value is None else parse_duration(value)),

@@ -1,32 +1,98 @@
 """The model of a layout: a volume and a filesystem, with their options."""
 
+import json
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from fsworkbench.errors import InputError
 from fsworkbench.plan.codec import Codec
-from fsworkbench.plan.fields import Count, Model, Text, Word
+from fsworkbench.plan.fields import Count, FixedSize, Model, Settings, Spelled, Table, Text, Word
+from fsworkbench.plan.overrides import flatten
+from fsworkbench.plan.units import GIB, KIB, MIB, parse_share, parse_size
 
-Raid = Literal["linear", "raid0", "raid1", "raid1c3", "raid1c4", "raid10", "raid5", "raid6", "dup"]
 VOLUME_KEYS = ("raid", "disks")
+_OTHER_NAMES = {"single": "linear", "stripe": "raid0", "striped": "raid0", "mirror": "raid1", "raidz": "raidz1"}
+_LEAST_USE_BYTES = 16 * MIB
+
+
+def raid_word(value: object) -> object:
+    """`RAID 5`, `raid-5` and `5` are all raid5."""
+    if value is None:
+        return None
+    word = re.sub(r"[\s_-]", "", str(value).lower())
+    return f"raid{word}" if word.isdecimal() else _OTHER_NAMES.get(word, word)
+
+
+def _use(value: object) -> str:
+    text = str(value).strip()
+    if text.endswith("%") and not 0 < parse_share(text) <= 1:
+        raise InputError("a share of a disk is more than 0% and at most 100%.")
+    if not text.endswith("%") and parse_size(text) < _LEAST_USE_BYTES:
+        raise InputError(f"'{text}' is less than 16M. Write a size like 100G, or a share like 10%.")
+    return text
+
+
+def _overrides(value: object) -> Table:
+    if not isinstance(value, dict):
+        raise InputError('write it like { workers = 8, "read.size" = "1G" }.')
+    return {key.lower().removeprefix("step."): one for key, one in flatten(value)}
+
+
+def _spell_overrides(table: Table) -> str:
+    return ",".join(f"{key}={json.dumps(value, default=str)}".replace('"', "") for key, value in table.items())
+
+
+_Common = Literal["linear", "raid0", "raid1", "raid10", "raid5", "raid6"]
+Raid = Annotated[
+    Literal[_Common, "raid1c3", "raid1c4", "dup", "raidz1", "raidz2", "raidz3"] | None, BeforeValidator(raid_word)
+]
 
 
 class Layout(Model):
     name: Text = Field("", description="What results call it. By default, what it is made of.")
-    filesystem: Annotated[str, Word] = Field("ext4", description="ext4, xfs or btrfs.")
-    volume: Annotated[Literal["single", "native"], Word] = Field(
-        "single", description="One disk, or the filesystem's own way of joining several."
+    filesystem: Annotated[str, Word] = Field("ext4", description="ext4, xfs, btrfs or zfs.")
+    volume: Annotated[Literal["single", "md", "lvm", "native"], Word] = Field(
+        "single", description="One disk, md, LVM, or the filesystem's own way of joining several."
     )
-    raid: Annotated[Raid | None, Word] = Field(None, description="How a native volume holds data. By default, linear.")
-    metadata_raid: Annotated[Raid | None, Word] = Field(
-        None, description="How Btrfs holds its metadata. By default, as safely as the data."
-    )
+    raid: Raid = Field(None, description="How the volume holds data. By default raid0 on md and ZFS, else linear.")
+    metadata_raid: Raid = Field(None, description="How Btrfs holds its metadata. By default, as safely as the data.")
     disks: Count | None = Field(
         None, ge=1, le=256, description="How many of the target's disks to use. By default 1 for single, else all."
     )
+    chunk: FixedSize = Field(
+        None, ge=4 * KIB, le=GIB, description="What a stripe puts on one disk. By default 512K on md, 64K on LVM."
+    )
+    align: bool = Field(True, description="Tell ext4 and XFS the stripe, so that they align to it.")
+    resync: Annotated[Literal["wait", "skip"], Word] = Field(
+        "wait", description="Wait for md's first resync, or skip it. Results say when it was skipped."
+    )
+    use: Annotated[str, BeforeValidator(_use)] = Field(
+        "100%", description="How much of each disk to use, from its start: a size, or a share of the smallest."
+    )
+    memory: FixedSize = Field(
+        None, ge=128 * MIB, description="A cap on the workers' memory, cache included. On ZFS, on its own cache."
+    )
+    scheduler: Annotated[Literal["none", "mq-deadline", "kyber", "bfq"] | None, Word] = Field(
+        None, description="The disks' I/O scheduler. By default, the one that they have."
+    )
+    tune: Settings = Field({}, description="md's and the queue's own settings, such as read_ahead_kb=4096.")
     compression: Codec = Field("none", description="A codec for everything written, such as zstd:3.")
-    mkfs_options: Text = Field("", description="More arguments for mkfs, such as -m 0.")
+    properties: Settings = Field({}, description="ZFS properties, such as ashift=12, recordsize=1M.")
+    mkfs_options: Text = Field("", description="More arguments for mkfs, such as -m 0 for ext4.")
     mount_options: Text = Field("", description="As for mount -o, such as noatime,nodiscard.")
+    steps: Annotated[Table, BeforeValidator(_overrides), Spelled(_spell_overrides)] = Field(
+        {}, description='Step keys that differ on this layout, such as { workers = 8, "read.size" = "1G" }.'
+    )
 
     def members(self, available: int) -> int:
         return self.disks or (1 if self.volume == "single" else available)
+
+    def used_bytes(self, disk_bytes: int) -> int:
+        """Of a disk of this size."""
+        wanted = disk_bytes * parse_share(self.use) if self.use.endswith("%") else parse_size(self.use)
+        return disk_bytes if wanted >= disk_bytes else int(wanted) // MIB * MIB
+
+    def without(self, *keys: str) -> "Layout":
+        return self.model_copy(update={key: Layout.model_fields[key].default for key in keys})

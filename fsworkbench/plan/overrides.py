@@ -1,5 +1,6 @@
 """`--set KEY=VALUE`, and the scales of a plan, which use the same keys."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import Table
 
-_PLAN_KEYS = ("title", "description", "seed")
+_PLAN_KEYS = ("title", "description", "seed", "stuck_after")
+_TABLE_KEYS = ("properties", "tune", "steps")
 _KIND_KEY = {"step": "task", "layout": "filesystem"}
 
 
@@ -42,15 +44,21 @@ def apply(document: Table, key: str, value: Any) -> None:
     section, _, rest = key.lower().partition(".")
     if section in _PLAN_KEYS and not rest:
         document[section] = value
+    elif section == "layout" and (inner := re.fullmatch(rf"(?:(.*?)\.)??({'|'.join(_TABLE_KEYS)})\.(.+)", rest)):
+        for table in select(document[section], section, inner[1] or "", key):
+            before = table.get(inner[2], {})
+            if not isinstance(before, dict):
+                raise InputError(f"Cannot set '{key}': the plan's {inner[2]} is not one table. Set all of it.")
+            table[inner[2]] = before | {inner[3]: value}
     elif section in _KIND_KEY and rest:
         which, _, field = rest.rpartition(".")
-        for table in _select(document[section], section, which, key):
+        for table in select(document[section], section, which, key):
             table[field] = value
     else:
         raise InputError(f"Cannot set '{key}'. Keys look like seed, step.read.size or layout.1.mount_options.")
 
 
-def _select(tables: list[Table], section: str, which: str, key: str) -> list[Table]:
+def select(tables: list[Table], section: str, which: str, key: str) -> list[Table]:
     """A name comes first, then a position from 1, then a task or a filesystem."""
     if which in ("", "*"):
         return tables

@@ -154,7 +154,8 @@ class Age(Change):
     fill: Share = Field(0.8, ge=0.01, le=0.97, description="How full to keep the filesystem. In a directory, of size.")
     churn: Annotated[float, Number] = Field(5, gt=0, le=100_000, description="Bytes to create, in capacities.")
     mode: Annotated[Literal["auto", "allocate", "write"], Word] = Field(
-        "auto", description="allocate writes data only to the files that survive. auto takes write under compression."
+        "auto",
+        description="allocate writes only the files that survive. auto takes write on ZFS and under compression.",
     )
     size: Size = Field(GIB, ge=MIB, le=_MAX_SIZE, description="In a directory, the space that aging may use.")
     sync_every: Count = Field(
@@ -186,8 +187,10 @@ class Compress(Probe):
 
     in_title = ("codec", "force")
 
-    codec: Codec = Field("zstd", description="lzo, zlib[:1-9] or zstd[:1-15]. none is added as the reference.")
-    force: bool = Field(False, description="Compress even files whose first blocks do not shrink.")
+    codec: Codec = Field(
+        "zstd", description="zstd[:level]; on Btrfs lzo, zlib; on ZFS lz4, gzip, zle. none is added as the reference."
+    )
+    force: bool = Field(False, description="On Btrfs, compress even files whose first blocks do not shrink.")
     data: Annotated[Literal["text", "random"], Word] = Field("text", description="What is written.")
     size: Size = Field(128 * MIB, ge=MIB, le=_MAX_SIZE, description="How much of it.")
     repeats: Count = Field(1, ge=1, le=1000, description="How many times to measure.")

@@ -52,13 +52,20 @@ def combinations(table: Table, where: str) -> list[Table]:
 
 
 def sweep_layout(table: Table, where: str) -> list[Layout]:
-    layouts: dict[Layout, None] = {}
-    for one in combinations(table, where):
+    """A list inside `properties` or `tune` is a sweep too."""
+    nested = {
+        key: combinations(table[key], where) for key in ("properties", "tune") if isinstance(table.get(key), dict)
+    }
+    layouts = []
+    for one in combinations(table | nested, where):
         layout = validate(Layout, one, where)
-        if layout.volume == "single" and "volume" in swept_keys(table):
-            layout = layout.model_copy(update=dict.fromkeys(VOLUME_KEYS))
-        layouts[layout] = None
-    return list(layouts)
+        alone = layout.volume == "single" and "volume" in swept_keys(table)
+        layouts.append(layout.without(*VOLUME_KEYS) if alone else layout)
+    return distinct(layouts)
+
+
+def distinct(layouts: list[Layout]) -> list[Layout]:
+    return list({repr(layout): layout for layout in layouts}.values())
 
 
 def sweep_step(table: Table, number: int, where: str) -> list[SweptStep]:

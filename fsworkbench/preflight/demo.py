@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from fsworkbench.host import throttle
+from fsworkbench.host import cgroups
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.target import DEFAULT_SCRATCH, HDD, Directory, Virtual, parse_folder
 from fsworkbench.plan.units import GIB
@@ -20,6 +20,6 @@ def demo_order(plan: Plan, scratch: str | None) -> Order:
         cause = "Without root" if os.geteuid() else "Without loop devices"
         notice = f"{cause}, the demo works in a temporary directory with no speed limit, where aging shows far less."
         return Order(plan=plan, target=Directory(path=folder), notices=[notice])
-    limit = HDD if throttle.find_root() else None
+    limit = HDD if cgroups.find_parent("io") else None
     notices = [] if limit else ["The kernel's I/O throttle cannot be used here, so the demo runs with no limit."]
     return Order(plan=plan, target=Virtual(count=1, size_bytes=GIB, limit=limit, scratch=folder), notices=notices)

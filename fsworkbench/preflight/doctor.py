@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from fsworkbench.engines import fio
 from fsworkbench.errors import Refusal
-from fsworkbench.host import throttle
+from fsworkbench.host import cgroups
 from fsworkbench.host.counters import kernel_threads_visible
 from fsworkbench.host.disks import Inventory
+from fsworkbench.host.facts import can_load
 from fsworkbench.host.tools import describe_missing, install_line, missing_tools
-from fsworkbench.layouts.registry import FILESYSTEMS
+from fsworkbench.layouts.registry import FILESYSTEMS, TECHNOLOGIES, VOLUMES
 from fsworkbench.preflight import needs
 
 
@@ -32,30 +33,40 @@ def _listing_problems() -> list[str]:
 
 
 def checks() -> list[Check]:
-    virtual, root = list(needs.for_disks(virtual=True)), throttle.find_root()
-    version = "v2" if root and (root / "cgroup.controllers").exists() else "v1"
+    virtual, root = list(needs.for_disks(virtual=True)), cgroups.find_parent("io")
+    version = "v2" if root and cgroups.is_v2(root) else "v1"
     no_fio = [f"{why} (meanwhile bench uses the built-in engine)"] if (why := fio.why_unusable()) else []
     hidden = (
         [] if kernel_threads_visible() else ["Kernel threads cannot be seen from here, so CPU figures are partial."]
     )
     found = [
-        Check("directory", True, "needs no root and no tools"),
+        Check("directory", True, "needs no root, and no storage tools"),
         _check("disks", [*needs.for_disks(virtual=False), *_listing_problems()], "`fsworkbench disks` lists them"),
         _check("virtual disks", virtual or _listing_problems(), "sparse files on loop devices"),
         _check("speed limit", virtual[:1] if root else [needs.NO_THROTTLE], f"cgroups {version}"),
+        _check("memory cap", virtual[:1] if cgroups.find_parent("memory") else [needs.NO_MEMORY_CAP], "a cgroup"),
+        _check("SMART", _without("smartctl"), "smartctl"),
         _check("fio", no_fio, "bench runs on it"),
         _check("kernel CPU time", hidden, "kernel threads are counted"),
     ]
-    for name, filesystem in FILESYSTEMS.items():
-        tool = filesystem.defrag_command[0]
-        found.append(_check(name, list(needs.for_filesystem(filesystem)), filesystem.build_tools[0]))
-        found.append(_check(f"{name} defrag", [describe_missing([tool])] if missing_tools([tool]) else [], tool))
-    return found
+    for name, technology in (FILESYSTEMS | VOLUMES).items():
+        found.append(_check(name, list(needs.for_technology(technology)), technology.build_tools[0]))
+    return found + [_check(f"{name} defrag", _without(tool), tool) for name, tool in _defragmenters().items()]
+
+
+def _without(tool: str) -> list[str]:
+    return [describe_missing([tool])] if missing_tools([tool]) else []
+
+
+def _defragmenters() -> dict[str, str]:
+    return {name: one.defrag_command[0] for name, one in FILESYSTEMS.items() if one.defrag_command}
 
 
 def install_command() -> str:
-    """One line for all that is missing; empty if nothing is."""
-    tools = [tool for one in FILESYSTEMS.values() for tool in (*one.build_tools, one.defrag_command[0])]
-    missing = missing_tools([*tools, "losetup", "wipefs", "partx", "mount"]) + ["libudev"] * bool(_listing_problems())
+    """One line for all that is missing and that this kernel could use; empty if nothing is."""
+    usable = [one for one in TECHNOLOGIES.values() if one.is_loaded() or can_load(one.module)]
+    tools = [*(tool for one in usable for tool in one.build_tools), *_defragmenters().values()]
+    missing = missing_tools([*tools, "smartctl", "losetup", "wipefs", "partx", "mount"])
+    missing += ["libudev"] * bool(_listing_problems())
     missing += ["fio"] * bool(fio.why_unusable())
     return install_line(missing) if missing else ""

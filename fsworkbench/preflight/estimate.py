@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from fsworkbench.host.disks import Disk
+from fsworkbench.host.disk import Disk
 from fsworkbench.host.facts import ram_bytes
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.steps import Age, Bench, Compress, Defrag, Step, parse_step
@@ -32,7 +32,7 @@ class Pace:
 
 
 def pace_of(disks: Sequence[Disk]) -> Pace:
-    return Pace(150e6, 150) if any(disk.kind == "HDD" for disk in disks) else Pace(500e6, 10_000)
+    return Pace(150e6, 150) if any(disk.traits.kind == "HDD" for disk in disks) else Pace(500e6, 10_000)
 
 
 @dataclass
@@ -47,9 +47,12 @@ class Estimate:
 
 def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit | None) -> Estimate:
     total = Estimate(2, _MKFS_BYTES * place.members) if place.layout else Estimate()
+    usable, ram = place.shape.usable_bytes, place.memory_bytes or ram_bytes()
     # A filesystem that is not ours is never filled to the brim.
-    space = place.shape.usable_bytes if place.layout else int(place.shape.usable_bytes * 0.95)
-    ram = ram_bytes()
+    space = place.filesystem.room_bytes(place.layout, usable) if place.layout else int(usable * 0.95)
+    if place.layout and place.layout.resync == "wait" and place.shape.resync_bytes:
+        total.seconds += min(place.sizes) / pace.bytes_per_s
+        total.write_bytes += place.shape.resync_bytes
     for swept in steps:
         free = max(space - total.kept_bytes, 0)
         step = parse_step(swept.table, f"step {swept.number}", Room(ram, free))
@@ -77,7 +80,8 @@ def _cost(step: Step, place: Place, kept_bytes: int, pace: Pace, limit: Limit | 
             created = max(step.churn * kept_bytes / step.fill, kept_bytes)
             compressed = place.layout is not None and place.layout.compression != REFERENCE
             ops = 2 * created / _MEAN_FILE_BYTES
-            written = created if step.mode == "write" or (step.mode == "auto" and compressed) else kept_bytes
+            writes = step.mode == "write" or (step.mode == "auto" and compressed) or not place.filesystem.allocates
+            written = created if writes else kept_bytes
             return ops / _AGING_OPS_PER_S + written / pace.bytes_per_s + scan_s, written + ops * KIB
         case Defrag():
             moved = kept_bytes * _FRAGMENTED_SHARE

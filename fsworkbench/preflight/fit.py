@@ -4,9 +4,13 @@ import os
 from dataclasses import dataclass
 
 from fsworkbench.engines import fio
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.host.facts import can_load
 from fsworkbench.host.tools import describe_missing, missing_tools
+from fsworkbench.layouts.registry import FILESYSTEMS, mounted
+from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.fields import spell
-from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.layout import Layout, raid_word
 from fsworkbench.plan.steps import Bench, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.preflight.places import Place
@@ -28,15 +32,15 @@ def plan_step(swept: SweptStep, place: Place) -> PlannedStep:
 
 def skip_reason(step: Step, place: Place) -> str:
     filesystem = place.filesystem
-    if not all(_value(place, key).lower() in map(str.lower, allowed) for key, allowed in step.only.items()):
+    if not all(_matches(place, key, allowed) for key, allowed in step.only.items()):
         return NOT_ASKED_FOR
     if isinstance(step, Compress):
         if not place.layout:
-            return "a codec is set by remounting, and a directory's filesystem is not ours to remount"
+            return "a codec is set for a whole filesystem, and a directory's is not ours to change"
         if not filesystem.has_codec(step.codec):
-            return (
-                f"{filesystem.name} has no {f'codec {step.codec}' if filesystem.has_codec('none') else 'compression'}"
-            )
+            return filesystem.why_no_codec(step.codec)
+        if step.force and step.codec != REFERENCE and not filesystem.can_force_compression:
+            return f"{filesystem.name} cannot force compression"
     if isinstance(step, Defrag):
         if not filesystem.defrag_command:
             return f"{filesystem.name} has no defragmenter"
@@ -45,11 +49,29 @@ def skip_reason(step: Step, place: Place) -> str:
     return ""
 
 
-def _value(place: Place, key: str) -> str:
+def _matches(place: Place, key: str, allowed: list[str]) -> bool:
+    if key == "raid" and place.layout and place.layout.volume != "single":
+        joiner = place.volume or place.filesystem
+        named = (place.layout.model_copy(update={"raid": raid_word(word)}) for word in allowed)
+        return joiner.raid(place.layout) in map(joiner.raid, named)
     known = {"layout": place.label, "filesystem": place.filesystem.name, "disks": str(place.members)}
-    if key in known or not place.layout:
-        return known.get(key, "")
-    return spell(Layout.model_fields[key], getattr(place.layout, key))
+    if place.layout and key not in known:
+        known[key] = spell(Layout.model_fields[key], getattr(place.layout, key))
+    return known.get(key, "").lower() in map(str.lower, allowed)
+
+
+def require_known_filesystems(steps: list[SweptStep], place: Place) -> None:
+    """A typo in `only` would skip its step, and the step's expectations with it."""
+    for swept in steps:
+        for name in map(str.lower, swept.step.only.get("filesystem", [])):
+            if (
+                name not in (*FILESYSTEMS, place.filesystem.name)
+                and not can_load(name)
+                and not mounted(name).is_loaded()
+            ):
+                raise InputError(
+                    f"step {swept.number}: only: there is no filesystem '{name}'. {suggest(name, FILESYSTEMS)}"
+                )
 
 
 def lacking(step: Step, place: Place) -> str:

@@ -1,21 +1,27 @@
 """What this machine lacks for a target or a layout. Each finding is a sentence with its cure."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from fsworkbench.errors import Refusal
-from fsworkbench.host import throttle
-from fsworkbench.host.facts import free_bytes, kernel_has_filesystem
+from fsworkbench.host import cgroups, sysfs
+from fsworkbench.host.disk import Disk
+from fsworkbench.host.facts import can_load, free_bytes
 from fsworkbench.host.tools import describe_missing, missing_tools
 from fsworkbench.host.trust import require_trusted
-from fsworkbench.layouts.filesystem import Filesystem
+from fsworkbench.layouts.registry import GPT
+from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.target import Directory, Target, Virtual
 from fsworkbench.plan.units import format_size
+from fsworkbench.preflight.places import Place
 
 NEEDS_ROOT = "Disks and virtual disks need root. Run with sudo, or work in a directory with --dir PATH."
 NO_LOOP = "This machine has no loop devices, as in most containers. Work in a directory with --dir PATH."
 NO_THROTTLE = "The kernel's I/O throttle (cgroups) cannot be used here. Leave out the limit."
+NO_MEMORY_CAP = "The kernel's memory controller (cgroups) cannot be used here. Leave out memory."
 _DISK_TOOLS = ("wipefs", "partx", "mount", "umount")
 
 
@@ -34,13 +40,13 @@ def for_target(target: Target) -> Iterator[str]:
         return
     yield from for_disks(isinstance(target, Virtual))
     yield from _for_folder(target.scratch, "Name another with --scratch DIR.")
-    if isinstance(target, Virtual) and target.limit and not throttle.find_root():
+    if isinstance(target, Virtual) and target.limit and not cgroups.find_parent("io"):
         yield NO_THROTTLE
 
 
 def _for_folder(folder: Path, cure: str) -> Iterator[str]:
     if not os.path.isdir(folder):
-        yield f"{folder} is not a folder. {cure}"
+        yield f"{folder} is not a folder. Name one that exists."
     elif not os.access(folder, os.W_OK | os.X_OK, effective_ids=True):
         yield f"{folder} cannot be written to. {cure}"
     else:
@@ -50,17 +56,56 @@ def _for_folder(folder: Path, cure: str) -> Iterator[str]:
             yield str(refusal)
 
 
-def for_filesystem(filesystem: Filesystem) -> Iterator[str]:
-    if tools := missing_tools(filesystem.build_tools):
+@cache
+def _why_too_old(technology: Technology) -> str:
+    return technology.why_too_old()
+
+
+def for_technology(technology: Technology) -> Iterator[str]:
+    in_kernel = technology.is_loaded() or can_load(technology.module)
+    if not in_kernel:
+        yield f"This kernel has no {technology.name}. {technology.how_to_get}"
+    if tools := missing_tools(technology.build_tools):
         yield describe_missing(tools)
-    elif not kernel_has_filesystem(filesystem.name):
-        yield f"This kernel cannot mount {filesystem.name}. Pick another filesystem."
+    elif in_kernel and (cause := _why_too_old(technology)):
+        yield cause
 
 
-def for_size(filesystem: Filesystem, disk_bytes: int) -> Iterator[str]:
-    if disk_bytes < filesystem.min_disk_bytes:
-        least = format_size(filesystem.min_disk_bytes)
-        yield f"{filesystem.name} needs disks of at least {least}, not {format_size(disk_bytes)}. Pick larger ones."
+def for_place(place: Place, disks: Sequence[Disk]) -> Iterator[str]:
+    """`disks` are its real disks."""
+    if not (layout := place.layout):
+        return
+    filesystem, volume = place.filesystem, place.volume
+    yield from _for_disks_of(place, disks)
+    size = place.shape.usable_bytes if volume else min(place.sizes)
+    if size < filesystem.min_disk_bytes:
+        least = f"{'a volume' if volume else 'disks'} of at least {format_size(filesystem.min_disk_bytes)}"
+        yield f"{filesystem.name} needs {least}, not {format_size(size)}. Pick larger disks, or use more of them."
+    for technology in filter(None, (volume, filesystem)):
+        yield from for_technology(technology)
+    if layout.scheduler and not _has_scheduler(layout.scheduler):
+        yield f"This kernel has no I/O scheduler {layout.scheduler}. Pick another."
+    if layout.memory and not filesystem.has_own_cache and not cgroups.find_parent("memory"):
+        yield NO_MEMORY_CAP
+    if layout.memory and (cause := filesystem.why_cache_cannot_be_capped()):
+        yield cause
+
+
+def _for_disks_of(place: Place, disks: Sequence[Disk]) -> Iterator[str]:
+    filesystem = place.filesystem
+    for disk in disks:
+        if disk.traits.zoned == "host-managed" and (place.volume or not filesystem.goes_on_zones):
+            yield f"{disk.name} is zoned, and takes only writes in order. Only Btrfs, straight on the disk, does that."
+        if filesystem.wants_partitions and disk.takes_partitions:
+            yield from for_technology(GPT)
+        elif filesystem.wants_partitions and place.part_bytes:
+            yield f"{filesystem.name} takes all of {disk.name}, which cannot be partitioned. Leave out use."
+
+
+def _has_scheduler(name: str) -> bool:
+    """A disk lists only those that are loaded."""
+    listed = " ".join(map(sysfs.read, Path("/sys/block").glob("*/queue/scheduler")))
+    return not listed or name in re.findall(r"[\w-]+", listed) or can_load(name) or can_load(f"{name}-iosched")
 
 
 def for_images(scratch: Path, size: float) -> Iterator[str]:

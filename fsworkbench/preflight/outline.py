@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fsworkbench.plan.units import format_duration, format_size
-from fsworkbench.preflight.schedule import Schedule
+from fsworkbench.preflight.builds import Schedule
 from fsworkbench.record.events import NOT_ASKED_FOR
 
 
@@ -21,7 +21,8 @@ def erasures(schedule: Schedule) -> Iterator[str]:
 
 def work(schedule: Schedule) -> Iterator[str]:
     for build in schedule.builds:
-        yield build.info.title if build.actions else f"{build.info.title}: not built, since no step applies"
+        cause = build.flaw or ("it is done" if build.live_steps else "no step applies")
+        yield build.info.title if build.actions else f"{build.info.title}: not built, since {cause}"
         yield from (f"  $ {command}" for command in build.commands())
         for step in build.steps:
             if step.skip_reason != NOT_ASKED_FOR:
@@ -36,6 +37,8 @@ def as_document(schedule: Schedule) -> dict[str, Any]:
         {
             "label": build.info.label,
             "variant": build.info.variant,
+            "usable_bytes": build.place.shape.usable_bytes,
+            **({"failures_survived": build.place.shape.survives} if build.place.layout else {}),
             "commands": build.commands(),
             "undo": build.undos(),
             "steps": [

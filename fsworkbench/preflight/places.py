@@ -1,33 +1,50 @@
 """Where steps will run: each layout of the plan on the target's disks, or the one directory."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fsworkbench.errors import InputError, Refusal
-from fsworkbench.host.facts import free_bytes
+from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
-from fsworkbench.layouts import actions, registry
-from fsworkbench.layouts.filesystem import Filesystem, Shape
+from fsworkbench.layouts import blueprint, md, registry, tuning
+from fsworkbench.layouts.filesystem import Filesystem
+from fsworkbench.layouts.stack import Shape, Stack
+from fsworkbench.layouts.volume import Volume
 from fsworkbench.plan.codec import REFERENCE
-from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.sweep import distinct
 from fsworkbench.plan.target import Directory
-from fsworkbench.plan.units import counted
-
-DIRECTORY = "directory"
+from fsworkbench.preflight.labels import label_of, told_apart
+from fsworkbench.record.events import DIRECTORY
 
 
 @dataclass(frozen=True)
 class Place:
-    """A directory has no `layout`, and its usable space is what is free there."""
+    """A directory has no `layout`, and its usable space is what is free there.
+
+    `sizes` is what the layout uses of each of its disks. `part_bytes` is set where that is not all of them.
+    """
 
     label: str
     filesystem: Filesystem
     shape: Shape
     layout: Layout | None = None
-    members: int = 0
+    sizes: tuple[int, ...] = ()
+    part_bytes: int | None = None
+
+    @property
+    def members(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def volume(self) -> Volume | None:
+        return registry.VOLUMES.get(self.layout.volume) if self.layout else None
+
+    @property
+    def memory_bytes(self) -> int | None:
+        return self.layout.memory if self.layout else None
 
 
 def directory_place(target: Directory) -> Place:
@@ -41,54 +58,79 @@ def place_of(layout: Layout, disk_bytes: Sequence[int]) -> Place:
     """Raises InputError for a layout that cannot exist on these disks."""
     filesystem, members = registry.buildable(layout.filesystem), layout.members(len(disk_bytes))
     if layout.volume == "single" and (layout.raid or members > 1):
-        raise InputError('a single volume is one disk with no RAID. For more, set volume = "native".')
+        raise InputError('a single volume is one disk with no RAID. For more, set volume to "md", "lvm" or "native".')
     if members > len(disk_bytes):
         raise InputError(f"it needs {members} disks, and the target has {len(disk_bytes)}.")
     if layout.compression != REFERENCE and not filesystem.has_codec(layout.compression):
-        raise InputError(f"{filesystem.name} has no codec {layout.compression}.")
-    shape = filesystem.shape(layout, disk_bytes[:members])
-    return Place(label_of(layout, members), filesystem, shape, layout, members)
+        raise InputError(f"{filesystem.why_no_codec(layout.compression)}.")
+    sizes = tuple(disk_bytes[:members])
+    part = None if layout.used_bytes(max(sizes)) == max(sizes) else layout.used_bytes(min(sizes))
+    sizes = sizes if part is None else (part,) * members
+    shape = _shape(layout, filesystem, sizes)
+    return Place(label_of(layout, members), filesystem, shape, layout, sizes, part)
 
 
-def label_of(layout: Layout, members: int) -> str:
-    words = [layout.filesystem]
-    words += [layout.raid or "linear", f"({counted(members, 'disk')})"] if layout.volume == "native" else []
-    return layout.name or " ".join(words + [layout.compression] * (layout.compression != REFERENCE))
+def _shape(layout: Layout, filesystem: Filesystem, sizes: Sequence[int]) -> Shape:
+    volume = registry.VOLUMES.get(layout.volume)
+    if volume and not filesystem.goes_on_volumes:
+        raise InputError(f"{filesystem.name} joins disks itself, and does not go on {volume.title}.")
+    joiner = volume or filesystem
+    if layout.volume != "single" and joiner.raids and joiner.raid(layout) not in joiner.raids:
+        raise InputError(f"{joiner.name} has no {layout.raid} here. It has {', '.join(joiner.raids)}.")
+    if not volume:
+        return filesystem.shape(layout, sizes)
+    below = volume.shape(layout, sizes)
+    filesystem.shape(layout, [below.usable_bytes])
+    return below
+
+
+def idle_keys(layout: Layout) -> list[str]:
+    """Those that mean nothing for this layout, though they may for others of its sweep."""
+    filesystem, volume = registry.buildable(layout.filesystem), registry.VOLUMES.get(layout.volume)
+    striped = bool(volume and volume.is_striped(layout))
+    own_settings = volume.settings(layout) if volume else ()
+    heeded = {key: key in filesystem.layout_keys for key in ("metadata_raid", "properties")} | {
+        "chunk": striped,
+        "align": striped and "align" in filesystem.layout_keys,
+        "resync": "sync_speed_max" in own_settings,
+        "memory": (layout.memory or 0) < ram_bytes(),
+    }
+    idle = [key for key in heeded if not heeded[key] and getattr(layout, key) != Layout.model_fields[key].default]
+    idle += [name for name in layout.tune if name in md.SETTINGS and name not in own_settings]
+    return idle + [tuning.READ_AHEAD] * (tuning.READ_AHEAD in layout.tune and filesystem.has_own_cache)
+
+
+def _without(layout: Layout, keys: list[str]) -> Layout:
+    tune = {name: value for name, value in layout.tune.items() if name not in keys}
+    return layout.without(*(key for key in keys if key not in layout.tune)).model_copy(update={"tune": tune})
+
+
+def _check_options(layout: Layout) -> None:
+    tuning.check(layout)
+    registry.buildable(layout.filesystem).check_options(layout)
+    trial = Stack(layout.without("raid", "metadata_raid"), "", ("disk",), Path())
+    blueprint.mkfs_command(trial)
+    blueprint.mount_command(trial)
 
 
 def layout_places(layouts: list[Layout], disk_bytes: Sequence[int]) -> tuple[list[Place], list[str]]:
-    """The places, and a notice for each combination that was dropped. A mistake in the options is never dropped."""
-    places, dropped = [], []
+    """The places, and a notice for each combination or key that was dropped. A mistake in the options never is."""
+    places, dropped, notices, heeded = [], [], [], []
     for layout in layouts:
-        label = label_of(layout, layout.members(len(disk_bytes)))
         try:
-            actions.mkfs_command(layout.model_copy(update={"raid": None}), ("disk",), "")
-            actions.mount_options(layout.model_copy(update={"compression": REFERENCE}))
+            heeded.append(_without(layout, idle := idle_keys(layout)))
+            _check_options(heeded[-1])
         except InputError as error:
-            raise InputError(f"layout {label}: {error}") from None
+            raise InputError(f"layout {layout.name or layout.filesystem}: {error}") from None
+        label = label_of(layout, layout.members(len(disk_bytes)))
+        notices += [f"On {label}, {' and '.join(idle)} can have no effect."] * bool(idle)
+    for layout in distinct(heeded) if notices else heeded:
         try:
             places.append(place_of(layout, disk_bytes))
         except InputError as error:
-            dropped.append(f"{label} cannot be built: {error}")
+            dropped.append(f"{label_of(layout, layout.members(len(disk_bytes)))} cannot be built: {error}")
     if not places:
         raise InputError(" ".join(dict.fromkeys(dropped[:3])))
-    return _told_apart(places), [f"{reason} It is left out." for reason in dict.fromkeys(dropped)]
-
-
-def _told_apart(places: list[Place]) -> list[Place]:
-    """Layouts that share a label get the values in which they differ, and failing that a number."""
-    groups: dict[str, list[Layout | None]] = {}
-    for place in places:
-        groups.setdefault(place.label, []).append(place.layout)
-    differing = {
-        label: [key for key in Layout.model_fields if len({getattr(layout, key) for layout in group}) > 1]
-        for label, group in groups.items()
-    }
-    seen: Counter[str] = Counter()
-    renamed = []
-    for place in places:
-        values = [spell(Layout.model_fields[key], getattr(place.layout, key)) for key in differing[place.label]]
-        label = " ".join(filter(None, [place.label, *values]))
-        seen[label] += 1
-        renamed.append(replace(place, label=label if seen[label] == 1 else f"{label} #{seen[label]}"))
-    return renamed
+    labels = told_apart([(place.label, place.layout) for place in places if place.layout])
+    renamed = [replace(place, label=label) for place, label in zip(places, labels, strict=True)]
+    return renamed, list(dict.fromkeys([*(f"{reason} It is left out." for reason in dropped), *notices]))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
+DIRECTORY = "directory"
 NOT_ASKED_FOR = "the plan does not ask for it on this layout"
 
 RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
@@ -58,17 +59,31 @@ class RunStarted(Data):
     steps: list[StepInfo]
 
 
+class RunResumed(Data):
+    """`steps` are queued again. What they had measured gives way when their layout is built anew."""
+
+    kind: Literal["run-resumed"] = "run-resumed"
+    steps: list[int]
+    notices: list[str]
+
+
 class BuildStarted(Data):
     kind: Literal["build-started"] = "build-started"
     build: int
 
 
 class BuildReady(Data):
+    """`params` are the layout's keys, resolved. `settings` are the kernel files that were written, read back."""
+
     kind: Literal["build-ready"] = "build-ready"
     path: str
     filesystem: str
     mount_options: str
     devices: list[str]
+    params: dict[str, Any] = Field(default_factory=dict)
+    settings: dict[str, str] = Field(default_factory=dict)
+    resync_s: float | None = None
+    conditions: list[str] = Field(default_factory=list)
 
 
 class BuildEnded(Data):
@@ -108,6 +123,7 @@ class Activity(Data):
     kind: Literal["activity"] = "activity"
     text: str
     progress: float | None = None
+    left_s: float | None = None
 
 
 class Sample(Data):
@@ -167,6 +183,7 @@ class RunEnded(Data):
 
 Event = Annotated[
     RunStarted
+    | RunResumed
     | BuildStarted
     | BuildReady
     | BuildEnded

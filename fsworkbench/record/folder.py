@@ -48,6 +48,15 @@ class RunFolder:
         return self.path / "plan.toml"
 
     @property
+    def order(self) -> Path:
+        return self.path / "order.json"
+
+    @property
+    def reserve(self) -> Path:
+        """Space that a live run gives back when its disk is full, to record that it stops."""
+        return self.path / "reserve"
+
+    @property
     def commands(self) -> Path:
         return self.path / "commands.log"
 
@@ -113,10 +122,14 @@ def find_run(name: str) -> RunFolder:
 def write_whole(path: Path, text: str) -> None:
     """A reader, or a crash, finds the old file or the new one, never a part."""
     draft = path.with_name(f".{path.name}.new")
-    with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
     draft.replace(path)
     folder = os.open(path.parent, os.O_RDONLY)
     try:

@@ -1,8 +1,6 @@
-"""Writes and reads the event log. A checkpoint at each step saves a reader from folding every sample."""
+"""Reads the event log. A checkpoint at each step saves a reader from folding every sample."""
 
 import json
-import os
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,44 +8,17 @@ from pydantic import BaseModel, ValidationError
 
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record import events
-from fsworkbench.record.folder import RunFolder, all_runs, write_whole
+from fsworkbench.record.folder import RunFolder, all_runs
 from fsworkbench.record.state import RunState, begin, end, fold
-from fsworkbench.record.summary import save_summary
 
 _INTERRUPTED = events.RunEnded(
     status="interrupted", reason="The runner was killed. `fsworkbench cleanup` undoes what it left.", exit_code=1
 )
 
 
-class _Checkpoint(BaseModel):
+class Checkpoint(BaseModel):
     offset: int
     state: RunState
-
-
-class Writer:
-    def __init__(self, folder: RunFolder, start: events.RunStarted) -> None:
-        self._folder = folder
-        first = events.Entry(at=time.time(), event=start)
-        self.state = begin(start, first.at)
-        write_whole(folder.events, first.model_dump_json() + "\n")
-        self._log = folder.events.open("ab")
-        self._save()
-
-    def emit(self, event: events.Event) -> None:
-        entry = events.Entry(at=time.time(), event=event)
-        fold(self.state, entry)
-        if isinstance(event, events.RunEnded):
-            # Whoever sees the last event finds the final summary.
-            save_summary(self._folder, self.state)
-        self._log.write(entry.model_dump_json().encode() + b"\n")
-        self._log.flush()
-        if isinstance(event, events.StepEnded | events.BuildReady | events.BuildEnded | events.RunEnded):
-            self._save()
-
-    def _save(self) -> None:
-        os.fsync(self._log.fileno())
-        write_whole(self._folder.checkpoint, _Checkpoint(offset=self._log.tell(), state=self.state).model_dump_json())
-        save_summary(self._folder, self.state)
 
 
 class Reader:
@@ -55,27 +26,25 @@ class Reader:
 
     def __init__(self, folder: RunFolder, from_start: bool = False) -> None:
         self.folder = folder
-        self._offset, self.state = (None if from_start else self._checkpoint()) or self._first_line()
+        self.offset, self.state = (None if from_start else self._checkpoint()) or self._first_line()
 
     def poll(self) -> list[events.Entry]:
         return list(self.entries())
 
     def entries(self) -> Iterator[events.Entry]:
         """Fold what is new, and yield each entry with `state` as of that entry."""
-        if self.state.status != "running":
-            return
         alive = self.folder.is_alive()  # Asked first, so that a runner that ends meanwhile is not taken for killed.
         with suppress(FileNotFoundError), self.folder.events.open("rb") as log:
-            log.seek(self._offset)
+            log.seek(self.offset)
             for line in log:
                 if not line.endswith(b"\n"):
                     break
-                self._offset += len(line)
+                self.offset += len(line)
                 try:
                     entry = events.Entry.model_validate_json(line)
                     fold(self.state, entry)
                 except (ValidationError, IndexError, AssertionError):
-                    self.state.notices.append(f"The event log is damaged before byte {self._offset}.")
+                    self.state.notices.append(f"The event log is damaged before byte {self.offset}.")
                     continue
                 yield entry
         if not alive and self.state.status == "running":
@@ -84,7 +53,7 @@ class Reader:
 
     def _checkpoint(self) -> tuple[int, RunState] | None:
         with suppress(OSError, ValidationError):
-            saved = _Checkpoint.model_validate_json(self.folder.checkpoint.read_bytes())
+            saved = Checkpoint.model_validate_json(self.folder.checkpoint.read_bytes())
             if saved.state.start.format == events.FORMAT and saved.offset <= self.folder.events.stat().st_size:
                 return saved.offset, saved.state
         return None

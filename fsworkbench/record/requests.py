@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -23,6 +24,13 @@ class Order(BaseModel):
     notices: list[str] = Field(default_factory=list)
 
 
+class Resumption(BaseModel):
+    """Carry on the run in this folder. Consent to overwrite data is never carried over."""
+
+    folder: Path
+    overwrite: bool = False
+
+
 class Request(BaseModel):
     """`add` a step; `pause`, which ends the running step and keeps the layout; `proceed`; or `stop` and tear down."""
 
@@ -35,6 +43,8 @@ def send(folder: RunFolder, request: Request) -> None:
         raise Refusal(f"Run {folder.id} is over.")
     name = f"{time.time_ns()}-{os.getpid()}"
     try:
+        if not os.statvfs(folder.path).f_bavail:
+            folder.reserve.unlink(missing_ok=True)
         draft = folder.requests / f"{name}.new"
         draft.write_text(request.model_dump_json(), encoding="utf-8")
         draft.chmod(0o644)

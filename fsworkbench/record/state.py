@@ -50,6 +50,7 @@ class RunState(BaseModel):
     start: events.RunStarted
     started_at: float
     updated_at: float
+    idle_s: float = 0  # Between an end and a resume.
     status: RunStatus = "running"
     reason: str = ""
     exit_code: int = 0
@@ -63,6 +64,7 @@ class RunState(BaseModel):
     waiting: bool = False
     activity: str = ""
     progress: float | None = None
+    left_s: float | None = None
     sample: events.Sample | None = None
     survey: events.Survey | None = None
     traces: dict[str, Trace] = Field(default_factory=dict)
@@ -81,6 +83,15 @@ class RunState(BaseModel):
         """The trace that was added to last."""
         return next(reversed(self.traces.values()), None)
 
+    def elapsed_s(self, at: float | None = None) -> float:
+        return (at or self.updated_at) - self.started_at - self.idle_s
+
+    def unfinished_builds(self) -> list[int]:
+        """Those that failed, or have a step of the plan that did not run to its end."""
+        planned = self.steps[: len(self.start.steps)]
+        cut = {one.info.build for one in planned if not one.info.skip_reason and one.status not in ("done", "failed")}
+        return [index for index, build in enumerate(self.builds) if index in cut or build.error]
+
     def results_of(self, step_id: int) -> list[Result]:
         return [result for result in self.results if result.step_id == step_id]
 
@@ -93,8 +104,11 @@ def begin(start: events.RunStarted, at: float) -> RunState:
 
 
 def fold(state: RunState, entry: events.Entry) -> None:
-    state.updated_at = entry.at
+    before, state.updated_at = state.updated_at, entry.at
     match event := entry.event:
+        case events.RunResumed():
+            state.idle_s += entry.at - before
+            _resume(state, event)
         case events.BuildStarted() | events.BuildReady() | events.BuildEnded():
             _fold_build(state, event)
         case events.StepsQueued() | events.StepStarted() | events.StepEnded() | events.Measurement():
@@ -120,6 +134,15 @@ def end(state: RunState, event: events.RunEnded) -> None:
             step.status, step.reason = "skipped", "the run ended first"
 
 
+def _resume(state: RunState, event: events.RunResumed) -> None:
+    end(state, events.RunEnded(status="interrupted", exit_code=0))
+    state.status = "running"
+    state.notices += event.notices
+    for step_id in event.steps:
+        state.steps[step_id] = step = StepState(info=state.steps[step_id].info)
+        state.builds[step.info.build].error = ""
+
+
 def _queue(state: RunState, steps: list[events.StepInfo]) -> None:
     for info in steps:
         state.steps.append(
@@ -128,7 +151,7 @@ def _queue(state: RunState, steps: list[events.StepInfo]) -> None:
 
 
 def _log(state: RunState, text: str) -> None:
-    state.log.append((state.updated_at, text))
+    state.log.append((state.elapsed_s(), text))
     del state.log[:-_LOG_LINES]
 
 
@@ -137,8 +160,11 @@ def _fold_build(state: RunState, event: events.BuildStarted | events.BuildReady 
         case events.BuildStarted():
             state.build_index, state.waiting = event.build, False
             state.survey, state.sample, state.traces = None, None, {}
+            state.builds[event.build] = BuildState(info=state.build.info)
+            again = {one.info.id for one in state.steps if one.info.build == event.build and one.status == "queued"}
+            state.results = [result for result in state.results if result.step_id not in again]
         case events.BuildReady():
-            state.build.ready = event
+            state.build.ready, state.progress, state.left_s = event, None, None
         case events.BuildEnded():
             state.build.error = event.error
             for step in state.steps:
@@ -179,6 +205,7 @@ def _fold_progress(state: RunState, event: events.Activity | events.Sample | eve
             if event.text != state.activity:
                 _log(state, f"  {event.text}")
             state.activity, state.progress, state.waiting = event.text, event.progress, False
+            state.left_s = event.left_s
         case events.Survey() if "files" not in event.metrics and (last := state.survey):
             both = {"metrics": last.metrics | event.metrics, "histograms": last.histograms | event.histograms}
             state.survey = event.model_copy(update=both)
@@ -213,5 +240,6 @@ def _result(state: RunState, event: events.Measurement) -> Result:
         metrics=event.metrics,
         histograms=event.histograms,
         warnings=list(event.warnings),
-        conditions=[word for word in state.start.conditions if word != "limited" or info.task == "bench"],
+        conditions=[word for word in state.start.conditions if word != "limited" or info.task == "bench"]
+        + (state.build.ready.conditions if state.build.ready else []),
     )

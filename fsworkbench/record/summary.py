@@ -20,14 +20,16 @@ def heading(state: RunState) -> dict[str, Any]:
         "status": state.status,
         "reason": state.reason,
         "started": datetime.fromtimestamp(state.started_at, UTC).isoformat(timespec="seconds"),
-        "elapsed_s": state.updated_at - state.started_at,
+        "elapsed_s": state.elapsed_s(),
         "target": state.start.target,
     }
 
 
 def summary(state: RunState) -> dict[str, Any]:
     mounts = [
-        {"layout": build.info.label} | build.ready.model_dump(exclude={"kind"}) for build in state.builds if build.ready
+        {"layout": build.info.label} | build.ready.model_dump(exclude={"kind"}, exclude_none=True)
+        for build in state.builds
+        if build.ready
     ]
     steps = [
         {
@@ -44,6 +46,7 @@ def summary(state: RunState) -> dict[str, Any]:
     return heading(state) | {
         "host": state.start.host | {"mounts": mounts},
         "notices": state.notices,
+        "failed_layouts": [{"layout": one.info.label, "reason": one.error} for one in state.builds if one.error],
         "steps": steps,
         "results": [result.model_dump() for result in state.results],
     }

@@ -1,81 +1,156 @@
-"""Carries out a build's actions, with the last checks before each one that destroys anything."""
+"""Carries out a build's actions, each after its checks and after its undo is on disk."""
 
+import os
+import time
 from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from fsworkbench.errors import Refusal
-from fsworkbench.host import commands, disks, locks, sysfs
-from fsworkbench.host.consent import require_consent, require_free
+from fsworkbench.errors import Refusal, WorkbenchError
+from fsworkbench.host import commands, locks, sysfs
 from fsworkbench.host.mounts import mount_of
-from fsworkbench.layouts.actions import Action
-from fsworkbench.plan.target import Disks, Virtual
-from fsworkbench.preflight.schedule import Build, Schedule
+from fsworkbench.layouts import md, undo
+from fsworkbench.layouts.action import AwaitResync, Command, Setting
+from fsworkbench.preflight.builds import Build, Schedule, cgroup_memory
+from fsworkbench.preflight.places import Place
 from fsworkbench.record import events
+from fsworkbench.runner.guard import check_again
+from fsworkbench.runner.health import Health
 from fsworkbench.runner.journal import Journal
-from fsworkbench.tasks.workspace import Workspace
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_NODE_PATIENCE_S = 30
+_REPORT_S = 1
 
 
-def assemble(
-    build: Build, schedule: Schedule, journal: Journal, records: Path
-) -> Generator[events.Event | None, None, Workspace]:
-    attached: dict[str, str] = {}
-    for action in build.actions:
-        yield events.Activity(text=action.summary)
-        _check_again(action, schedule, attached)
-        if action.undo:
-            journal.add(action.undo)
+class Builder:
+    def __init__(self, build: Build, schedule: Schedule, journal: Journal, health: Health) -> None:
+        self._build, self._schedule, self._journal, self._health = build, schedule, journal, health
+        self._attached: dict[str, str] = {}
+        self._written: list[Path] = []
+        self._resync_s: float | None = None
+
+    def assemble(self) -> Generator[events.Event | None, None, Workspace]:
+        build = self._build
+        self._health.watch_disks(_folder(disk.path) for disk in self._schedule.disks[: build.place.members])
+        for action in build.actions:
+            yield events.Activity(text=action.summary)
+            match action:
+                case Command():
+                    yield from self._run(action)
+                case Setting():
+                    self._write(action)
+                case AwaitResync():
+                    yield from self._await(action)
+        workspace = self._workspace()
+        self._health.watch_disks(map(sysfs.folder_of, workspace.devices))
+        self._health.watch_parts(build.blueprint.parts if build.blueprint else {})
+        yield self._ready(workspace)
+        return workspace
+
+    def _nodes(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(self._attached.get(word, word) for word in words)
+
+    def _run(self, command: Command) -> Events:
+        for node in self._nodes(command.erases):
+            check_again(node, command, self._build, self._schedule)
+        if isinstance(step_back := command.undo, undo.Wipe):
+            step_back = step_back.model_copy(update={"paths": self._nodes(step_back.paths)})
+        if step_back:
+            self._journal.add(step_back)
         output = []
-        with suppress(*[commands.CommandError] * action.optional):
-            for line in commands.stream([attached.get(word, word) for word in action.argv]):
+        with suppress(*[commands.CommandError] * command.optional):
+            for line in commands.stream(self._nodes(command.argv), text="\n".join([*command.lines, ""]).lstrip()):
                 output += [line] if line else []
                 yield None
-        if action.attaches:
-            attached[action.attaches] = node = output[-1]
-            locks.claim(sysfs.folder_of(_number(node)), schedule.site.run_id)
-    workspace = _workspace(build, schedule, [attached.get(device, device) for device in build.devices], records)
-    yield events.BuildReady(
-        path=str(workspace.path),
-        filesystem=workspace.filesystem.name,
-        mount_options=mount_of(workspace.path).options,
-        devices=[sysfs.node(sysfs.folder_of(number)) for number in workspace.devices],
-    )
-    return workspace
+        if command.attaches:
+            self._attached[command.attaches] = node = output[-1]
+            locks.claim(_folder(node), self._schedule.site.run_id)
+        deadline = time.monotonic() + _NODE_PATIENCE_S
+        while command.makes and not sysfs.device_number(command.makes):
+            if time.monotonic() > deadline:
+                raise WorkbenchError(f"{command.argv[0]} succeeded, but {command.makes} did not appear.")
+            time.sleep(0.05)
+            yield None
+
+    def _write(self, setting: Setting) -> None:
+        if setting.objection and (cause := setting.objection()):
+            raise Refusal(cause)
+        owner = sysfs.whole_disk(_folder(*self._nodes((setting.device,)))) if setting.device else Path("/")
+        file = owner / setting.file
+        for changed in (*map(file.with_name, setting.resets), file) if setting.put_back else ():
+            before = (*([setting.in_force()] if setting.in_force else []), sysfs.chosen(changed))
+            if all(before):
+                self._journal.add(
+                    undo.PutBack(file=changed, values=before, owner=owner, attachment=sysfs.attachment(owner))
+                )
+        commands.LOG.info("$ %s", replace(setting, device=owner.name * bool(setting.device)))
+        try:
+            with open(os.open(file, os.O_WRONLY), "w") as opened:
+                opened.write(setting.value)
+        except OSError as error:
+            raise WorkbenchError(
+                f"{file.name} cannot be set to {setting.value} in {file.parent}: {error.strerror}."
+            ) from None
+        if setting.in_force and setting.in_force() != setting.value:
+            raise WorkbenchError(f"{file.name} was set to {setting.value}, and {setting.in_force()} is in force.")
+        self._written.append(file)
+
+    def _await(self, action: AwaitResync) -> Events:
+        commands.LOG.info("$ %s", action)
+        array, began = _folder(action.array), time.monotonic()
+        report_at = began
+        while resync := md.resync_of(array):
+            due = time.monotonic() >= report_at
+            report_at += _REPORT_S * due
+            yield events.Activity(text=action.summary, progress=resync.share, left_s=resync.left_s) if due else None
+            time.sleep(commands.TICK_S)
+        self._resync_s = time.monotonic() - began
+
+    def _workspace(self) -> Workspace:
+        site, build, limit = self._schedule.site, self._build, self._schedule.limit
+        place, real = build.place, self._schedule.disks[: build.place.members]
+        if not build.blueprint:
+            numbers = tuple(place.filesystem.member_numbers(mount_of(site.folder)))
+            return Workspace(site.folder, place.filesystem, numbers)
+        stack = build.blueprint.stack
+        return Workspace(
+            path=site.mount_point,
+            filesystem=place.filesystem,
+            devices=tuple(sysfs.number_of(_folder(node)) for node in self._nodes(build.devices)),
+            stack=replace(stack, devices=self._nodes(stack.devices)),
+            limit=limit,
+            limit_group=site.cgroup("io") if limit else None,
+            memory_group=site.cgroup("memory") if cgroup_memory(place) else None,
+            short_stroked=bool(place.part_bytes) and any(disk.traits.kind == "HDD" for disk in real),
+        )
+
+    def _ready(self, workspace: Workspace) -> events.BuildReady:
+        place = self._build.place
+        skipped = bool(place.shape.resync_bytes) and self._resync_s is None
+        return events.BuildReady(
+            path=str(workspace.path),
+            filesystem=workspace.filesystem.name,
+            mount_options=mount_of(workspace.path).options,
+            devices=[sysfs.node(sysfs.folder_of(number)) for number in workspace.devices],
+            params=_params(place),
+            settings={str(file): sysfs.chosen(file) for file in self._written},
+            resync_s=self._resync_s,
+            conditions=["resync-skipped"] * skipped + ["memory-capped"] * bool(place.memory_bytes),
+        )
 
 
-def _number(node: str) -> int:
+def _folder(node: str) -> Path:
     if (number := sysfs.device_number(node)) is None:
         raise Refusal(f"{node} is gone.")
-    return number
+    return sysfs.folder_of(number)
 
 
-def _check_again(action: Action, schedule: Schedule, attached: dict[str, str]) -> None:
-    picks = schedule.target.picks if isinstance(schedule.target, Disks) else ()
-    seen = {disk.path: (disk, pick) for disk, pick in zip(schedule.disks, picks, strict=True)}
-    for device in action.erases:
-        disk = disks.examine(attached.get(device, device))
-        require_free(disk)
-        if device in seen:
-            require_consent(disk, seen[device][1])
-            unchanged = set(disk.signatures) <= set(seen[device][0].signatures)
-        else:
-            unchanged = Path(sysfs.loop_files().get(disk.folder, "")).parent == schedule.site.folder
-        if not unchanged or (action.needs_blank and (disk.signatures or sysfs.partitions(disk.folder))):
-            raise Refusal(f"{disk.name} has changed since the run began ({disk.verdict}), so it was left alone.")
-
-
-def _workspace(build: Build, schedule: Schedule, nodes: list[str], records: Path) -> Workspace:
-    site, target, filesystem = schedule.site, schedule.target, build.place.filesystem
-    owned = build.place.layout is not None
-    numbers = tuple(map(_number, nodes) if owned else mount_of(site.folder).device_numbers())
-    limit = target.limit if isinstance(target, Virtual) else None
-    return Workspace(
-        path=site.mount_point if owned else site.folder,
-        filesystem=filesystem,
-        owned=owned,
-        devices=numbers,
-        records=records,
-        limit=limit,
-        cgroup=site.cgroup if limit else None,
-        host_cached=any(map(sysfs.served_from_memory, numbers)),
-    )
+def _params(place: Place) -> dict[str, Any]:
+    if not (layout := place.layout):
+        return {}
+    raid = None if layout.volume == "single" else (place.volume or place.filesystem).raid(layout)
+    chunk = place.shape.stripe and place.shape.stripe.chunk_bytes
+    return layout.model_dump(mode="json") | {"raid": raid, "chunk": chunk, "disks": place.members}

@@ -1,63 +1,36 @@
-"""The runner's loop: build a layout, work through its queue, tear it down, and go on to the next."""
+"""The runner's loop: build a layout, work on it, tear it down, and go on to the next."""
 
-import time
-from collections import deque
-from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
-from typing import TypeVar
 
 from fsworkbench.errors import WorkbenchError, explain
-from fsworkbench.plan.fields import Table
-from fsworkbench.plan.sweep import SweptStep, sweep_step
-from fsworkbench.preflight.fit import PlannedStep, lacking, plan_step
-from fsworkbench.preflight.schedule import Build, Schedule
+from fsworkbench.preflight.builds import Build, Schedule
 from fsworkbench.record import events
-from fsworkbench.record.folder import RunFolder, write_whole
-from fsworkbench.record.log import Writer
+from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.requests import Order
-from fsworkbench.runner.builder import assemble
-from fsworkbench.runner.inbox import POLL_S, Inbox
+from fsworkbench.record.writer import Writer
+from fsworkbench.runner import watchdog
+from fsworkbench.runner.builder import Builder
+from fsworkbench.runner.driver import CutShort
+from fsworkbench.runner.health import Health
+from fsworkbench.runner.inbox import Inbox
 from fsworkbench.runner.journal import Journal
-from fsworkbench.runner.steps import carry_out
-from fsworkbench.tasks.survey import at_a_glance
-from fsworkbench.tasks.workspace import Workspace
-
-T = TypeVar("T")
-_Queue = deque[tuple[int, SweptStep]]
-
-
-class _CutShort(Exception):
-    """The operator ended the work in hand."""
-
-
-def describe_steps(steps: list[PlannedStep], build: int, first_id: int) -> list[events.StepInfo]:
-    return [
-        events.StepInfo(
-            id=step_id,
-            build=build,
-            number=step.swept.number,
-            task=step.swept.step.task,
-            title=step.swept.title,
-            skip_reason=step.skip_reason,
-        )
-        for step_id, step in enumerate(steps, first_id)
-    ]
+from fsworkbench.runner.shift import PlanAsRun, Shift
 
 
 class Conductor:
     def __init__(self, order: Order, schedule: Schedule, folder: RunFolder, writer: Writer, inbox: Inbox) -> None:
-        self._plan, self._hold = order.plan, order.hold
-        self._schedule, self._folder, self._writer, self._inbox = schedule, folder, writer, inbox
-        self._journal = Journal(folder)
+        self._order, self._schedule, self._folder, self._writer, self._inbox = order, schedule, folder, writer, inbox
+        self._journal, self._as_run = Journal(folder), PlanAsRun(order.plan, folder)
         self._cut_short = False
 
     def run(self) -> None:
         """Whatever goes wrong, the layout is torn down and the run gets its last event."""
         try:
             for index, build in enumerate(self._schedule.builds):
-                if build.actions and not self._inbox.stopping:
-                    self._run_build(index, build)
+                if (build.actions or build.flaw) and not self._inbox.stopping and not self._writer.failure:
+                    self._writer.emit(events.BuildStarted(build=index))
+                    self._writer.emit(events.BuildEnded(error=build.flaw or self._run_build(build)))
         except Exception as error:
             expected = isinstance(error, WorkbenchError | OSError)
             reason = (
@@ -70,95 +43,38 @@ class Conductor:
 
     def _ending(self) -> events.RunEnded:
         state = self._writer.state
+        if self._writer.failure:
+            cure = f" Make room, and `fsworkbench resume {state.start.id}` goes on." * bool(state.unfinished_builds())
+            return events.RunEnded(status="failed", reason=self._writer.failure + cure, exit_code=1)
         if self._cut_short or any(step.status == "queued" for step in state.steps):
             return events.RunEnded(status="stopped", exit_code=130)
         failures = [f"{build.info.title}: {build.error}" for build in state.builds if build.error]
-        failures += [f"{step.info.title}: {step.reason}" for step in state.steps if step.status == "failed"]
+        failed = [step for step in state.steps if step.status == "failed"]
+        failures += [f"{one.info.title}: {one.reason}" for one in failed if not state.builds[one.info.build].error]
         if failures:
             more = f" ({len(failures) - 1} more failed.)" if failures[1:] else ""
             return events.RunEnded(status="failed", reason=failures[0] + more, exit_code=1)
         return events.RunEnded(status="finished", exit_code=0)
 
-    def _run_build(self, index: int, build: Build) -> None:
-        self._writer.emit(events.BuildStarted(build=index))
-        error = ""
-        try:
+    def _run_build(self, build: Build) -> str:
+        """Returns why it failed."""
+        plan = self._order.plan
+        stuck_after_s = plan.stuck_after or watchdog.DEFAULT_STUCK_AFTER_S
+        with closing(Health()) as health, watchdog.watching(health, self._writer, stuck_after_s):
+            shift = Shift(build, self._as_run, self._writer, self._inbox, health)
             try:
-                workspace = self._drive(
-                    assemble(build, self._schedule, self._journal, self._folder.path / "fio"), False
-                )
+                builder = Builder(build, self._schedule, self._journal, health)
+                workspace = replace(shift.driver.drive(builder.assemble()), records=self._folder.path / "fio")
+                shift.work(replace(workspace, seed=plan.seed), self._order.hold and build is self._schedule.built[-1])
+            except CutShort:
+                self._cut_short = True
             except (WorkbenchError, OSError) as failure:
-                error = explain(failure)
-            else:
-                self._drive(at_a_glance(workspace), False)
-                self._work(index, build, replace(workspace, seed=self._plan.seed))
-        except _CutShort:
-            self._cut_short = True
-        finally:
-            for _ in self._journal.unwind():
-                with suppress(OSError):
-                    self._writer.emit(events.Activity(text="cleaning up"))
-        self._writer.emit(events.BuildEnded(error=error))
+                return health.fault() or explain(failure)
+            finally:
+                self._tear_down()
+        return ""
 
-    def _work(self, index: int, build: Build, workspace: Workspace) -> None:
-        """Steps that were added go after the plan's own, and also run while the plan is paused."""
-        ids = [step.info.id for step in self._writer.state.steps if step.info.build == index]
-        planned, added = _queue(ids, build.steps), _Queue()
-        hold = self._hold and build is self._schedule.builds[-1]
-        while not self._inbox.stopping:
-            while self._inbox.added:
-                added += self._add(self._inbox.added.popleft(), index, build)
-            if queue := (planned if not self._inbox.paused else None) or added:
-                self._run_step(*queue.popleft(), workspace)
-            elif hold or self._inbox.paused:
-                if not self._writer.state.waiting:
-                    self._writer.emit(events.Waiting())
-                time.sleep(POLL_S)
-            else:
-                return
-            self._inbox.poll()
-
-    def _add(self, table: Table, index: int, build: Build) -> _Queue:
-        try:
-            swept = sweep_step(table, len(self._plan.step) + 1, "The added step")
-        except WorkbenchError as error:
-            self._writer.emit(events.Notice(text=str(error)))
-            return _Queue()
-        steps = [plan_step(one, build.place) for one in swept]
-        steps = [replace(one, skip_reason=one.skip_reason or lacking(one.swept.step, build.place)) for one in steps]
-        self._plan = self._plan.model_copy(update={"step": [*self._plan.step, table]})
-        write_whole(self._folder.plan, self._plan.to_toml())
-        infos = describe_steps(steps, index, len(self._writer.state.steps))
-        self._writer.emit(events.StepsQueued(steps=infos))
-        return _queue([info.id for info in infos], steps)
-
-    def _run_step(self, step_id: int, swept: SweptStep, workspace: Workspace) -> None:
-        self._inbox.end_step = self._inbox.stopping
-        try:
-            ended = self._drive(carry_out(swept, step_id, self._writer.state.build.state, workspace), True)
-        except _CutShort:
-            self._cut_short = self._inbox.stopping
-            ended = events.StepEnded(id=step_id, status="stopped")
-        except (WorkbenchError, OSError) as error:
-            ended = events.StepEnded(id=step_id, status="failed", reason=explain(error))
-        self._writer.emit(ended)
-        if ended.status != "done" and not self._inbox.stopping:
-            with suppress(_CutShort, OSError):
-                self._drive(at_a_glance(workspace), False)
-
-    def _drive(self, work: Generator[events.Event | None, None, T], is_step: bool) -> T:
-        with closing(work):
-            while True:
-                try:
-                    event = next(work)
-                except StopIteration as done:
-                    return done.value  # type: ignore[no-any-return]
-                if event:
-                    self._writer.emit(event)
-                self._inbox.poll()
-                if self._inbox.stopping or (is_step and self._inbox.end_step):
-                    raise _CutShort
-
-
-def _queue(ids: list[int], steps: list[PlannedStep]) -> _Queue:
-    return deque((step_id, step.swept) for step_id, step in zip(ids, steps, strict=True) if not step.skip_reason)
+    def _tear_down(self) -> None:
+        self._writer.emit(events.Activity(text="cleaning up"))
+        for _ in self._journal.unwind(lambda remark: self._writer.emit(events.Notice(text=remark))):
+            pass

@@ -1,13 +1,15 @@
 """The undo journal. An undo is on disk before its action runs, so whatever a killed run left can be taken back."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import cast
 
 from pydantic import BaseModel, ValidationError
 
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.layouts.undo import Undo
+from fsworkbench.layouts.action import Undoes
+from fsworkbench.layouts.undo import LeftAsItIs, Undo
 from fsworkbench.record.folder import RunFolder, write_whole
 
 
@@ -36,15 +38,18 @@ class Journal:
             journal.undos = saved.undos
         return journal
 
-    def add(self, undo: Undo) -> None:
-        self.undos.append(undo)
+    def add(self, undo: Undoes) -> None:
+        self.undos.append(cast(Undo, undo))
         self._save()
 
-    def unwind(self) -> Iterator[Undo]:
+    def unwind(self, remark: Callable[[str], None]) -> Iterator[Undo]:
         """Yields each undo just before it is performed. A failure ends it: no wipe follows a failed unmount."""
         while self.undos:
             yield self.undos[-1]
-            self.undos[-1].perform()
+            try:
+                self.undos[-1].perform()
+            except LeftAsItIs as left:
+                remark(str(left))
             self.undos.pop()
             try:
                 self._save()

@@ -6,12 +6,10 @@ from contextlib import closing
 from dataclasses import replace
 from statistics import mean
 
-from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.plan.expectation import parse_expectation
 from fsworkbench.plan.metrics import format_metric
 from fsworkbench.plan.steps import Age, Change, Compress, Step, parse_step
 from fsworkbench.plan.sweep import SweptStep
-from fsworkbench.plan.units import Room
 from fsworkbench.record import events
 from fsworkbench.tasks import doubts
 from fsworkbench.tasks.dispatch import perform
@@ -21,7 +19,8 @@ from fsworkbench.tasks.workspace import Workspace
 def carry_out(
     swept: SweptStep, step_id: int, state: str, workspace: Workspace
 ) -> Generator[events.Event | None, None, events.StepEnded]:
-    step = parse_step(swept.table, "", Room(ram_bytes(), free_bytes(workspace.path)))
+    workspace.require_mounted()
+    step = parse_step(swept.table, "", workspace.room)
     params = step.model_dump(mode="json")
     yield _started(step, params, step_id, step.state if isinstance(step, Change) else state)
     # Aging follows the plan's seed alone, so that every layout gets the same operations. Other steps get new bytes.

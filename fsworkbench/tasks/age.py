@@ -9,7 +9,7 @@ from fsworkbench.engines.child import run_module
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.plan.profiles import load_profile
 from fsworkbench.plan.steps import Age
-from fsworkbench.record.events import Activity, Event, Measurement
+from fsworkbench.record.events import Activity, Event, Measurement, Notice
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Events, Workspace
@@ -19,6 +19,12 @@ _AGER = "fsworkbench.engines.aging.process"
 
 def run(step: Age, workspace: Workspace) -> Events:
     mode = step.mode if step.mode != "auto" else "write" if workspace.compresses else "allocate"
+    if mode == "allocate" and not workspace.filesystem.allocates:
+        mode = "write"
+        if step.mode == "allocate":
+            yield Notice(
+                text=f'{workspace.filesystem.name} cannot allocate without data, so age runs with mode = "write".'
+            )
     profile = load_profile(step.profile)
     order = AgingOrder(
         sizes=profile.sizes,
@@ -27,7 +33,8 @@ def run(step: Age, workspace: Workspace) -> Events:
         fill=step.fill,
         churn=step.churn,
         allocate=mode == "allocate",
-        size=None if workspace.owned else step.size,
+        size=None if workspace.stack else step.size,
+        sync_command=list(workspace.sync_command),
         sync_every=step.sync_every,
         seed=workspace.seed,
     )
@@ -38,7 +45,7 @@ def run(step: Age, workspace: Workspace) -> Events:
     if order.allocate:
         yield Activity(text="writing data into the survivors", progress=0)
         report = yield from _phase("populate", order, workspace, Meter(workspace.devices, "write"))
-    found = yield from survey.in_full(workspace.path, workspace.filesystem)
+    found = yield from survey.in_full(workspace)
     totals = meter.totals
     metrics = meter.metrics() | found.metrics | {"ops": totals.ops, "ops_per_s": totals.ops / totals.elapsed_s}
     metrics |= {"created_bytes": totals.bytes, "fill": report["fill"]}
@@ -54,7 +61,8 @@ def _phase(
     last: dict[str, Any] = {}
 
     def work() -> Progress:
-        with closing(run_module(_AGER, {"phase": phase, "order": vars(order)}, workspace.path / "aged")) as reports:
+        request = {"phase": phase, "order": vars(order)}
+        with closing(run_module(_AGER, request, workspace.path / "aged", workspace.cgroups)) as reports:
             for report in reports:
                 last.update(report or {})
                 yield Totals(**report["totals"]) if report else None

@@ -43,10 +43,13 @@ def run(step: Bench, workspace: Workspace) -> Events:
             job = replace(job, seed=workspace.seed + repeat)
             if step.writes or repeat == 1:
                 yield from _prepare(job, workspace)
+            if job.cache != "warm" and (job.random or not job.writes):
+                workspace.empty_own_cache()
             yield Activity(text=f"repeat {repeat}/{step.repeats}", progress=(repeat - 1) / step.repeats)
             meter = Meter(workspace.devices, "write" if step.writes else "read")
             yield from _time(job, engine, workspace, meter, _progress(job, repeat, step.repeats))
-            yield _measurement(job, engine, workspace, meter, repeat)
+            yield from workspace.sync()
+            yield _measurement(job, engine, workspace, meter, repeat, (yield from _data_fragments(job, workspace)))
     yield from workspace.sync()
     yield from survey.at_a_glance(workspace)
 
@@ -88,7 +91,7 @@ def _prepare(job: Job, workspace: Workspace) -> Events:
     writing = replace(job, block=block, writes=True, random=False, cache="cold", duration_s=None, seed=job.seed + 2**20)
     yield Activity(text=text)
     for untimed in (writing, replace(writing, writes=False, cache="warm"))[: 1 + (job.cache == "warm")]:
-        with closing(Builtin().run(untimed)) as work:
+        with closing(Builtin().run(untimed, workspace.cgroups)) as work:
             for totals in work:
                 yield Activity(text=text, progress=totals.bytes / size) if totals else None
     yield from workspace.sync()
@@ -108,22 +111,25 @@ def _progress(job: Job, repeat: int, repeats: int) -> Callable[[Totals], float]:
 def _time(job: Job, engine: Engine, workspace: Workspace, meter: Meter, progress: Callable[[Totals], float]) -> Events:
     """Sequential work completes one pass, however short its duration."""
 
-    def part(one: Job) -> Events:
+    def part(one: Job, is_last: bool = True) -> Events:
         # The limit is lifted before the workers are ended: while it holds their I/O, they cannot die.
-        with closing(meter.follow(engine.run(one, workspace.cgroup), progress)) as samples, workspace.limited():
+        work = engine.run(one, workspace.cgroups)
+        with closing(meter.follow(work, progress, is_last)) as samples, workspace.limited():
             for sample in samples:  # noqa: UP028 (`yield from` would close the samples first)
                 yield sample
 
     if not job.duration_s or job.random:
         yield from part(job)
         return
-    yield from part(replace(job, duration_s=None))
+    yield from part(replace(job, duration_s=None), is_last=False)
     if (left_s := job.duration_s - meter.totals.elapsed_s) > 0:
         yield from part(replace(job, duration_s=left_s, seed=job.seed + 2**21))
 
 
-def _measurement(job: Job, engine: Engine, workspace: Workspace, meter: Meter, repeat: int) -> Measurement:
-    totals, metrics = meter.totals, meter.metrics()
+def _measurement(
+    job: Job, engine: Engine, workspace: Workspace, meter: Meter, repeat: int, more: Metrics
+) -> Measurement:
+    totals, metrics, size = meter.totals, meter.metrics(), job.file_bytes * job.workers
     metrics["write_bytes_per_s" if job.writes else "read_bytes_per_s"] = totals.bytes / totals.elapsed_s
     metrics |= {"ops": totals.ops, "ops_per_s": totals.ops / totals.elapsed_s, "depth_reached": totals.depth}
     if cpu_s := metrics["cpu_s"]:
@@ -136,17 +142,16 @@ def _measurement(job: Job, engine: Engine, workspace: Workspace, meter: Meter, r
     warnings += ["depth-not-reached"] if totals.depth * 2 <= min(job.depth, 64) else []
     return Measurement(
         repeat=repeat,
-        metrics=metrics | _data_fragments(job, workspace),
+        metrics=metrics | more,
         histograms={"ops_by_latency_s": _latency_histogram(totals.latency_ns)},
         warnings=warnings,
-        settled={"engine": engine.name, "interface": engine.interface(job), "cache": job.cache},
+        settled={"engine": engine.name, "interface": engine.interface(job), "cache": job.cache, "size": size},
     )
 
 
-def _data_fragments(job: Job, workspace: Workspace) -> Metrics:
+def _data_fragments(job: Job, workspace: Workspace) -> Generator[None, None, Metrics]:
     tally = FileTally()
-    for _ in survey.tally_files(job.folder, workspace.filesystem, tally):
-        pass
+    yield from survey.tally_files(workspace, tally, only=job.paths)
     found = tally.survey()
     return {} if found.warnings else {"data_fragments": found.metrics["fragments"]}
 

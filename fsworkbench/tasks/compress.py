@@ -33,14 +33,17 @@ def _once(writing: Job, workspace: Workspace, repeat: int, repeats: int) -> Even
     def timed(job: Job, measure: str, done: float) -> Generator[Event | None, None, tuple[Metrics, list[str]]]:
         yield Activity(text=f"{'writing' if job.writes else 'reading'} {job.data}", progress=done / repeats)
         meter = Meter(workspace.devices, measure)
-        yield from meter.follow(Builtin().run(job), lambda totals: (done + totals.bytes / size / 2) / repeats)
+        yield from meter.follow(
+            Builtin().run(job, workspace.cgroups), lambda totals: (done + totals.bytes / size / 2) / repeats
+        )
+        yield from workspace.sync()
         return meter.metrics(), doubts.about_io(meter, job, workspace)
 
     size = writing.file_bytes
     written, write_doubts = yield from timed(writing, "write", repeat - 1)
-    yield from workspace.sync()
     stored = workspace.stored_bytes(writing.paths)
     yield from survey.at_a_glance(workspace)
+    workspace.empty_own_cache()
     read, read_doubts = yield from timed(replace(writing, writes=False, flush_every_bytes=0), "read", repeat - 0.5)
     yield Activity(text="checking what was read", progress=repeat / repeats)
     for _ in Builtin().verify(writing):

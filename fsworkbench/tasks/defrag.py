@@ -41,7 +41,8 @@ def run(step: Defrag, workspace: Workspace) -> Events:
     metrics |= {
         f"{key}_before": before.metrics[key] for key in ("fragments", "fragmented_files") if key in before.metrics
     }
-    yield Measurement(metrics=metrics, histograms=found.histograms, warnings=found.warnings + meter.warnings)
+    in_vain = ["no-gain"] if passes and found.metrics["fragments"] >= before.metrics["fragments"] else []
+    yield Measurement(metrics=metrics, histograms=found.histograms, warnings=in_vain + found.warnings + meter.warnings)
 
 
 def _find(workspace: Workspace) -> Generator[Event | None, None, tuple[Survey, list[str]]]:
@@ -50,7 +51,7 @@ def _find(workspace: Workspace) -> Generator[Event | None, None, tuple[Survey, l
     def note(visit: Visit) -> None:
         files.append(str(workspace.path / visit.folder / visit.name))
 
-    return (yield from survey.in_full(workspace.path, workspace.filesystem, note)), files
+    return (yield from survey.in_full(workspace, note)), files
 
 
 def _one_pass(files: list[str], workspace: Workspace, meter: Meter) -> Events:
@@ -81,7 +82,9 @@ def _work(files: list[str], workspace: Workspace) -> Progress:
 def _hand_over(files: list[str], workspace: Workspace) -> Iterator[int]:
     for start in range(0, len(files), _BATCH_FILES):
         try:
-            for _ in commands.stream([*workspace.filesystem.defrag_command, *files[start : start + _BATCH_FILES]]):
+            for _ in commands.stream(
+                [*workspace.filesystem.defrag_command, *files[start : start + _BATCH_FILES]], cgroups=workspace.cgroups
+            ):
                 yield start
         except commands.CommandError as error:
             if error.code < 0 or not workspace.filesystem.defrag_only_declined(error.output):

@@ -4,12 +4,14 @@ import os
 from statistics import mean, stdev
 
 from fsworkbench.engines.job import Job
+from fsworkbench.host import sysfs
 from fsworkbench.plan.target import Limit
 from fsworkbench.record.events import Measurement
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Workspace
 
 _SPEEDS = ("read_bytes_per_s", "write_bytes_per_s")
+_LEAST_MOVED = 0.8
 _THROTTLE_BURST_S = 0.25  # The throttle grants its first time slices in advance.
 
 
@@ -20,8 +22,9 @@ def about_io(meter: Meter, job: Job, workspace: Workspace) -> list[str]:
     cores = min(job.workers, len(os.sched_getaffinity(0)))
     checks = {
         "unverified": not disks or share is None,
-        "cached": bool(disks) and share is not None and moved < totals.bytes * share / 2,
-        "host-cached": workspace.host_cached,
+        "cached": bool(disks) and share is not None and moved < totals.bytes * share * _LEAST_MOVED,
+        "host-cached": any(map(sysfs.served_from_memory, workspace.devices)),
+        "short-stroked": workspace.short_stroked,
         "cpu-bound": totals.cpu_s > 0.9 * cores * totals.elapsed_s,
     }
     return [warning for warning, holds in checks.items() if holds] + meter.warnings

@@ -58,22 +58,23 @@ class Meter:
     def warnings(self) -> list[str]:
         return [] if self._threads else ["partial-cpu"]
 
-    def follow(self, work: Progress, progress: Callable[[Totals], float]) -> Generator[Sample | None, None, None]:
-        """Work that is followed later is added to what came before."""
+    def follow(
+        self, work: Progress, progress: Callable[[Totals], float], is_last: bool = True
+    ) -> Generator[Sample | None, None, None]:
+        """Work that is followed later is added to what came before. However brief, the whole gives one sample."""
         before = self.totals
         with closing(work):
             for totals in work:
                 yield self._note(before + totals, progress(before + totals)) if totals else None
-        if self._sampled is self._first and self.totals.elapsed_s:
+        if is_last and self._sampled is self._first and self.totals.elapsed_s:
             yield self._sample(progress(self.totals))
 
     @contextmanager
     def own_work(self) -> Iterator[None]:
-        """Adds work that this very process does."""
-        began, before = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        """Adds work that this very process does, or a command that it waits for."""
+        began, before = time.monotonic(), _own_cpu_s()
         yield
-        after = resource.getrusage(resource.RUSAGE_SELF)
-        user_s, system_s = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
+        user_s, system_s = (now - then for now, then in zip(_own_cpu_s(), before, strict=True))
         self._note(self.totals + Totals(time.monotonic() - began, cpu_user_s=user_s, cpu_system_s=system_s))
 
     def _note(self, totals: Totals, progress: float | None = None) -> Sample | None:
@@ -120,6 +121,11 @@ class Meter:
             },
             progress=None if progress is None else min(progress, 1),
         )
+
+
+def _own_cpu_s() -> tuple[float, float]:
+    usages = [resource.getrusage(whose) for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    return sum(usage.ru_utime for usage in usages), sum(usage.ru_stime for usage in usages)
 
 
 def _moved(then: _Reading, now: _Reading) -> dict[str, counters.Traffic]:

@@ -1,9 +1,5 @@
 """`scan`: fragments of files, and extents of free space. It only reads."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-from fsworkbench.layouts.filesystem import Filesystem
 from fsworkbench.plan.steps import Scan
 from fsworkbench.record.events import Activity, Measurement
 from fsworkbench.tasks import survey
@@ -14,13 +10,13 @@ from fsworkbench.tasks.workspace import Events, Workspace
 def run(step: Scan, workspace: Workspace) -> Events:
     yield Activity(text="scanning")
     yield from workspace.sync()
-    yield from scan_path(workspace.path, workspace.filesystem, workspace.devices)
+    yield from scan_files(workspace)
 
 
-def scan_path(path: Path, filesystem: Filesystem, devices: Sequence[int]) -> Events:
-    meter = Meter(devices, "scan")
+def scan_files(workspace: Workspace) -> Events:
+    meter = Meter(workspace.devices, "scan")
     with meter.own_work():
-        found = yield from survey.in_full(path, filesystem)
+        found = yield from survey.in_full(workspace)
     yield Measurement(
         metrics=meter.metrics() | found.metrics, histograms=found.histograms, warnings=found.warnings + meter.warnings
     )

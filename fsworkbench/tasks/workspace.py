@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.host import commands, throttle
-from fsworkbench.host.facts import free_bytes
+from fsworkbench.host import cgroups, commands, throttle
+from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
 from fsworkbench.host.removal import remove_tree
+from fsworkbench.host.tools import find_tool
+from fsworkbench.layouts.blueprint import mount_command
 from fsworkbench.layouts.filesystem import Filesystem
+from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.target import Limit
-from fsworkbench.plan.units import format_size
+from fsworkbench.plan.units import Room, format_size
 from fsworkbench.record.events import Event
 
 # What a task yields. None is a tick: a chance for the runner to stop the task, which it does by closing the generator.
@@ -23,31 +26,60 @@ Events = Generator[Event | None, None, None]
 
 @dataclass(frozen=True)
 class Workspace:
-    """`path` is a folder of our own. `owned` says that the whole filesystem is ours too, and is mounted there."""
+    """`devices` are the disks at the bottom. With a `stack`, the whole filesystem is ours, and is mounted at `path`."""
 
     path: Path
     filesystem: Filesystem
-    owned: bool
     devices: tuple[int, ...]
-    records: Path
+    stack: Stack | None = None
+    records: Path = Path()
     seed: int = 1
     limit: Limit | None = None
-    cgroup: Path | None = None
-    host_cached: bool = False
+    limit_group: Path | None = None
+    memory_group: Path | None = None
+    short_stroked: bool = False
+
+    @property
+    def cgroups(self) -> list[Path]:
+        """For every worker. The cap on memory always holds in them, and the limit only while it is `limited`."""
+        return list(dict.fromkeys(filter(None, (self.limit_group, self.memory_group))))
+
+    @property
+    def room(self) -> Room:
+        return Room((self.stack and self.stack.layout.memory) or ram_bytes(), free_bytes(self.path))
 
     @property
     def compression(self) -> tuple[str, bool]:
-        return self.filesystem.compression_in(mount_of(self.path).options)
+        return self.filesystem.compression_of(mount_of(self.path))
 
     @property
     def compresses(self) -> bool:
         return self.compression[0] != REFERENCE
 
+    @property
+    def sync_command(self) -> Argv:
+        """For a worker that syncs by itself."""
+        program, *arguments = self.filesystem.sync(self.stack) if self.stack else ("",)
+        return (find_tool(program) or program, *arguments) if program else ()
+
     def sync(self) -> Events:
         """Someone else's filesystem is never synced."""
-        if self.owned:
-            for _ in commands.stream(["sync", "--file-system", str(self.path)]):
-                yield None
+        for _ in commands.stream(self.filesystem.sync(self.stack)) if self.stack else ():
+            yield None
+
+    def empty_own_cache(self) -> None:
+        """The engines empty the page cache themselves. This is not cut short, which would leave nothing mounted."""
+        if self.stack and (between := self.filesystem.empty_own_cache(self.stack)):
+            for argv in (("umount", str(self.path)), *between, mount_command(self.stack)):
+                commands.run(*argv)
+
+    def killed_for_memory(self) -> int:
+        return cgroups.killed_for_memory(self.memory_group) if self.memory_group else 0
+
+    def require_mounted(self) -> None:
+        """Or a task would measure the folder below the mount point."""
+        if self.stack and mount_of(self.path).point != self.path:
+            raise WorkbenchError(f"The layout is no longer mounted at {self.path}.")
 
     def require_room(self, size: int) -> None:
         if size > (free := free_bytes(self.path)):
@@ -65,29 +97,28 @@ class Workspace:
 
     @contextmanager
     def limited(self) -> Iterator[None]:
-        """Meanwhile, processes in `cgroup` are held to the limit."""
-        if self.limit and self.cgroup:
-            with throttle.applied(self.cgroup, self.devices, self.limit):
+        if self.limit and self.limit_group:
+            with throttle.applied(self.limit_group, self.devices, self.limit):
                 yield
         else:
             yield
 
     @contextmanager
     def compressing(self, codec: str, force: bool) -> Iterator[None]:
-        assert self.owned
         before = self.compression
         try:
-            self._remount(codec, force and codec != REFERENCE)
+            self._set_codec(codec, force and codec != REFERENCE)
             yield
         finally:
-            self._remount(*before)
+            self._set_codec(*before)
 
-    def _remount(self, codec: str, force: bool) -> None:
-        """Switching compression off first clears a level or a force that would otherwise stay."""
-        options = dict.fromkeys(map(self.filesystem.compression_option, (REFERENCE, codec), (False, force)))
-        commands.run("mount", "-o", ",".join(["remount", *options]), str(self.path))
+    def _set_codec(self, codec: str, force: bool) -> None:
+        assert self.stack
+        commands.run(*self.filesystem.set_codec(self.stack, codec, force))
         actual, forced = self.compression
-        if codec not in (actual, actual.partition(":")[0]) or forced != force:
+        # A codec with no level has its usual one, and the usual one may be told with no level.
+        levels = {codec.partition(":")[2], actual.partition(":")[2]} - {""}
+        if actual.partition(":")[0] != codec.partition(":")[0] or len(levels) > 1 or forced != force:
             raise WorkbenchError(f"the kernel was asked for the codec {codec}, and chose {actual}.")
 
     def stored_bytes(self, paths: list[Path]) -> int:

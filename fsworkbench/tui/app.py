@@ -8,16 +8,15 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import ContentSwitcher, Footer
 
-from fsworkbench.client import control
 from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.layouts.site import NO_RUN_YET
 from fsworkbench.preflight.schedule import prepare
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.log import Reader
 from fsworkbench.record.requests import Order
-from fsworkbench.tui import theme
+from fsworkbench.tui import greeting, theme
 from fsworkbench.tui.dialogs.help import Help
-from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.dialogs.review import Review
 from fsworkbench.tui.draft import Draft
 from fsworkbench.tui.hangup import leave_with_the_terminal
@@ -78,14 +77,10 @@ class Workbench(App[None]):
             self.action_go("disks")
             self._greet()
 
-    def _greet(self) -> None:
-        if live := control.live_runs():
-            question = Question(f"Run {live[0].id} is going on. Watch it?", "It is also in tab 5, under w.", "Watch")
-            self.push_screen(question, lambda agreed: self._watch(live[0] if agreed else None))
-        elif control.root_has_a_run():
-            self.notify("A run is going on, and it belongs to root. To watch it: sudo fsworkbench attach")
-        if control.runs_with_leftovers():
-            self.notify("An earlier run left things behind. `fsworkbench cleanup` undoes them.", severity="warning")
+    @work(group="greet")
+    async def _greet(self) -> None:
+        await greeting.offer_cleanup(self)
+        self._watch(await greeting.offer_live_run(self))
 
     def action_go(self, tab: str) -> None:
         self._bar.tab = self._switcher.current = tab
@@ -107,7 +102,7 @@ class Workbench(App[None]):
             return
         order = Order(plan=self._draft.full_plan(), target=target, hold=True)
         try:
-            schedule = await asyncio.to_thread(prepare, order.plan, target, "ID", order.hold)
+            schedule = await asyncio.to_thread(prepare, order.plan, target, NO_RUN_YET, order.hold)
         except (WorkbenchError, OSError) as error:
             self.notify(explain(error), severity="error", markup=False)
         else:
@@ -126,7 +121,7 @@ class Workbench(App[None]):
             self.notify(explain(error), severity="error", markup=False)
             return
         self._live.follow(reader)
-        self._results.opened = folder
+        self._results.open(folder)
         self.action_go("live")
         self._tick()
 
@@ -137,7 +132,7 @@ class Workbench(App[None]):
         self._bar.status = "ready" if reader.state.waiting else reader.state.status
         self._live.show()
         if events.RunEnded in news and self._bar.tab == "live" and reader.state.results:
-            self._results.opened = reader.folder
+            self._results.open(reader.folder)
             self.action_go("results")
         elif news & {events.StepEnded, events.RunEnded} and self._bar.tab == "results":
             self._results.reload()

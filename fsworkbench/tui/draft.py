@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fsworkbench.host.disks import Disk
+from fsworkbench.host.disk import Disk
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.target import Directory, Disks, Pick, Target, Virtual

@@ -32,7 +32,8 @@ class TopBar(Widget):
         for tab in TABS:
             line.append(_label(tab), f"bold reverse {palette.primary}" if tab == self.tab else "")
         tones = {"running": palette.success, "failed": palette.error, "interrupted": palette.error}
-        right = Text(f"● {self.status} ", tones.get(self.status, "")) if self.status else Text(_who(), palette.muted)
+        shown = self.status in ("running", "ready") or (self.status and self.tab in ("live", "results"))
+        right = Text(f"● {self.status} ", tones.get(self.status, "")) if shown else Text(_who(), palette.muted)
         right.truncate(max(self.size.width - line.cell_len - 1, 1), overflow="ellipsis")
         return Text.assemble(line, " " * (self.size.width - line.cell_len - right.cell_len), right)
 

@@ -1,12 +1,9 @@
-import os
-
 import pytest
 
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.host import commands, throttle
+from fsworkbench.host import commands
 from fsworkbench.host.removal import remove_tree
 from fsworkbench.host.tools import install_line
-from fsworkbench.plan.target import HDD
 from tests.rig import BRIEF
 
 
@@ -54,13 +51,3 @@ def test_a_failed_command_carries_its_code_and_its_words():
 )
 def test_the_install_line_suits_the_distribution(release, line):
     assert install_line(["fio", "mkfs.btrfs", "btrfs"], release).removeprefix("sudo ") == line
-
-
-def test_a_limit_under_cgroups_v2_is_written_as_the_kernel_documents_it(tmp_path):
-    (group := tmp_path / "ours").mkdir()
-    (group / "cgroup.controllers").write_text("io")
-    (tmp_path / "cgroup.subtree_control").write_text("memory pids")
-    with throttle.applied(group, [os.makedev(7, 3)], HDD):
-        assert (tmp_path / "cgroup.subtree_control").read_text() == "+io"
-        assert (group / "io.max").read_text() == "7:3 riops=300 wiops=300 rbps=150000000 wbps=150000000"
-    assert (group / "io.max").read_text() == "7:3 riops=max wiops=max rbps=max wbps=max"

@@ -1,10 +1,12 @@
 import re
+from pathlib import Path
 
 import pytest
 
 from fsworkbench.errors import InputError
-from fsworkbench.layouts.actions import mkfs_command, mount_options
+from fsworkbench.layouts.blueprint import mkfs_command, mount_command
 from fsworkbench.layouts.btrfs import Btrfs
+from fsworkbench.layouts.stack import Stack
 from fsworkbench.plan.layout import Layout
 from tests.rig import BRIEF, ENDLESS, MIB, sh
 
@@ -42,7 +44,9 @@ def test_btrfs_profiles_write_as_many_copies_as_they_promise(rig):
 
 def test_a_layout_that_fails_is_recorded_and_the_sweep_goes_on(rig):
     run = rig.run(
-        rig.plan(BRIEF, layout=[{"mount_options": "no_such_option"}, {"filesystem": "xfs"}]), *rig.virtual(), code=1
+        rig.plan(BRIEF, layout=[{"mount_options": "data=journal,delalloc"}, {"filesystem": "xfs"}]),
+        *rig.virtual(),
+        code=1,
     )
     assert run["status"] == "failed"
     assert "mount failed" in run["reason"]
@@ -81,10 +85,10 @@ def test_usable_size_and_failures_survived(raid, sizes, usable, survives):
 )
 def test_mkfs_options_cannot_bring_in_another_device_or_path(filesystem, options):
     with pytest.raises(InputError, match="not allowed"):
-        mkfs_command(Layout(filesystem=filesystem, mkfs_options=options), ("ours",), "uuid")
+        mkfs_command(Stack(Layout(filesystem=filesystem, mkfs_options=options), "uuid", ("ours",), Path()))
 
 
 @pytest.mark.parametrize("options", ["logdev=/dev/other", "noatime,device=other", "bind", "X-mount.subdir=a", "--move"])
 def test_mount_options_cannot_either(options):
     with pytest.raises(InputError, match="not allowed"):
-        mount_options(Layout(mount_options=options))
+        mount_command(Stack(Layout(mount_options=options), "uuid", ("ours",), Path()))

@@ -6,8 +6,9 @@ import pytest
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, find_run
-from fsworkbench.record.log import Reader, Writer, read_run
+from fsworkbench.record.log import Reader, read_run
 from fsworkbench.record.trace import Point, Segment, merge
+from fsworkbench.record.writer import Writer
 
 
 def record(path, label="ext4"):
@@ -16,7 +17,7 @@ def record(path, label="ext4"):
     start = events.RunStarted(
         id=path.name, title="t", target="t", conditions=[], host={}, notices=[], builds=[{"label": label}], steps=[step]
     )
-    writer = Writer(RunFolder(path), start)
+    writer = Writer.begin(RunFolder(path), start)
     writer.emit(events.BuildStarted(build=0))
     writer.emit(events.StepStarted(id=0, state="aged", params={"churn": 2}, series="age", segment=""))
     writer.emit(events.Sample(measure="m", unit="ops", interval_s=1, per_s=7, per_cpu_s=9, task_load=0, kernel_load=0))

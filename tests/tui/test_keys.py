@@ -37,8 +37,8 @@ async def go_to_disk(pilot, device):
 async def test_from_a_cold_start_tasks_are_launched_one_at_a_time_on_a_virtual_disk(rig):
     async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
         await pilot.press("v", *"400M", "down", *"none", "down", *str(rig.scratch), "enter")
-        await see(app, "What it gives", "needs at least 2 disks")
-        await pilot.press("down", "down", "enter")
+        await see(app, "What it gives", "needs at least 2")
+        await pilot.press("right", "right", "enter")
         await see(app, "On: btrfs")
         await pilot.press("enter")
         await see(app, "Nothing is erased", "mkfs.btrfs")

@@ -4,9 +4,9 @@ The ager counts space itself, so that a seed fixes its operations. It asks the f
 fill and at the end, and rounds the answer.
 """
 
-import ctypes
 import errno
 import os
+import subprocess
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,13 +20,10 @@ _FILL_STEPS = 400
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
-def sync_filesystem() -> None:
-    fd = os.open(".", os.O_RDONLY)
-    try:
-        if ctypes.CDLL(None, use_errno=True).syncfs(fd):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    finally:
-        os.close(fd)
+def sync_filesystem(order: AgingOrder) -> None:
+    done = subprocess.run(order.sync_command, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise OSError(0, done.stderr.strip())
 
 
 class Churn:
@@ -35,9 +32,10 @@ class Churn:
         space = os.statvfs(".")
         self.capacity = order.size or (space.f_blocks - space.f_bfree + space.f_bavail) * space.f_frsize
         self._budget = int(self.capacity * order.fill)
-        sizes = [one for one in sorted(order.sizes) if one[0] <= max(self._budget // 8, space.f_frsize)]
+        block = min(space.f_frsize, 4096)  # ZFS gives its largest record, and stores a small file in less.
+        sizes = [one for one in sorted(order.sizes) if one[0] <= max(self._budget // 8, block)]
         self._sizes = [size for size, _ in sizes]
-        self._costs = [-(-size // space.f_frsize) * space.f_frsize for size in self._sizes]
+        self._costs = [-(-size // block) * block for size in self._sizes]
         mean_cost = sum(cost * weight for cost, (_, weight) in zip(self._costs, sizes, strict=True))
         folders = self._budget / mean_cost * sum(weight for _, weight in sizes) / _FILES_PER_FOLDER
         depth_weights = [weight for _, weight in order.depths]
@@ -94,7 +92,7 @@ class Churn:
 
     def _flush(self) -> Iterator[None]:
         if not self._order.size:
-            sync_filesystem()
+            sync_filesystem(self._order)
         elif not self._order.allocate:
             for _, path, _, _ in tree.existing_files():
                 tree.flush_file(path)
@@ -107,7 +105,7 @@ class Churn:
             # In a directory, a full disk is someone else's emergency.
             if error.errno not in _FULL or self._order.size or not self._population:
                 raise
-            sync_filesystem()
+            sync_filesystem(self._order)
             self._budget = min(self._budget, self._used) - self.capacity // _FILL_STEPS
             self._delete()
             return
@@ -126,7 +124,7 @@ class Churn:
     def _count(self) -> None:
         self.ops += 1
         if not self._order.size and not self.ops % self._order.sync_every:
-            sync_filesystem()
+            sync_filesystem(self._order)
 
     def _path(self, file: File) -> str:
         if (folder := self._folders.get((file.depth, file.folder))) is None:

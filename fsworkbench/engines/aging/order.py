@@ -14,5 +14,6 @@ class AgingOrder:
     churn: float
     allocate: bool
     size: int | None
+    sync_command: list[str]
     sync_every: int
     seed: int

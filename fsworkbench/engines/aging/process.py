@@ -1,7 +1,7 @@
 """The ager's process: runs one phase in its working folder, and prints its totals."""
 
 import json
-import resource
+import os
 import sys
 import time
 from dataclasses import replace
@@ -16,18 +16,18 @@ _SYNC_BYTES = 64 << 20  # Or the chart would show the speed of memory, and then 
 
 class _Reporter:
     def __init__(self) -> None:
-        self._began, self._before = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        self._began, self._before = time.monotonic(), os.times()
         self._due = self._began + _REPORT_S
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
     def say(self, ops: int, size: int, **report: float) -> None:
-        now, usage = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        now, used, before = time.monotonic(), os.times(), self._before
         self._due = now + _REPORT_S
-        cpu = {
-            "cpu_user_s": usage.ru_utime - self._before.ru_utime,
-            "cpu_system_s": usage.ru_stime - self._before.ru_stime,
+        cpu = {  # The children are the syncs.
+            "cpu_user_s": used.user + used.children_user - before.user - before.children_user,
+            "cpu_system_s": used.system + used.children_system - before.system - before.children_system,
         }
         print(
             json.dumps({"totals": {"elapsed_s": now - self._began, "ops": ops, "bytes": size, **cpu}, **report}),
@@ -50,7 +50,7 @@ def _populate(order: AgingOrder) -> None:
     for done, path in enumerate(paths, 1):
         before, written = written, written + writer.populate(path)
         if not order.size and before // _SYNC_BYTES != written // _SYNC_BYTES:
-            sync_filesystem()
+            sync_filesystem(order)
         if reporter.is_due():
             reporter.say(done, written, progress=done / len(paths))
     if order.size:

@@ -1,5 +1,6 @@
 """A form: a row a field, the focused field's explanation below, and errors in place."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
@@ -65,7 +66,7 @@ class Form(ModalScreen[T | None], Generic[T]):
 
     def __init__(self, title: str, entries: Sequence[Entry], accept: Callable[[dict[str, str]], T]) -> None:
         super().__init__()
-        self._title, self._accept = title, accept
+        self._title, self._accept, self._error = title, accept, ""
         self._entries = {entry.key: entry for entry in entries}
         self._fields = {
             entry.key: _Choice(entry)
@@ -87,12 +88,19 @@ class Form(ModalScreen[T | None], Generic[T]):
         if entry := self._entries.get(focus.widget.id or ""):
             for row in self.query(".field"):
                 row.set_class(row is focus.widget.parent, "current")
-            self.query_one("#explanation", Static).update(Text(entry.explanation, colors().muted))
+            self.query_one("#explanation", Static).update(
+                Text(self._error, colors().error) or Text(entry.explanation, colors().muted)
+            )
+            self._error = ""
 
     def action_submit(self) -> None:
         try:
             answer = self._accept({key: field.value.strip() for key, field in self._fields.items()})
         except WorkbenchError as error:
+            named = re.match(r"(?:[^:]*: )*?(\w+)(?::| must| cannot)", str(error))
+            if named and (field := self._fields.get(named[1])) and not field.has_focus:
+                self._error = str(error)
+                field.focus()
             self.query_one("#explanation", Static).update(Text(str(error), colors().error))
         else:
             self.dismiss(answer)

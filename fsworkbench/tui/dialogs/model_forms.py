@@ -15,6 +15,8 @@ _ONLY_IN_FILES = ("task", "name", "only", "expect")
 
 
 def as_text(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={as_text(one)}" for key, one in value.items())
     if isinstance(value, list):
         return ", ".join(map(as_text, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -47,8 +49,10 @@ def model_form(
     return Form(title, list(entries.values()), accept)
 
 
-def step_form(table: Table, without: Iterable[str] = ()) -> Form[Table]:
+def step_form(table: Table, without: Iterable[str] = (), check: Callable[[Table], object] | None = None) -> Form[Table]:
     model = TASKS[table["task"]]
     keys = [key for key in model.model_fields if key not in (*_ONLY_IN_FILES, *without)]
     keys.sort(key=lambda key: key in ("every_state", "state"))
-    return model_form(f"{table['task']}: {model.__doc__}", model, keys, table, lambda edited: sweep_step(edited, 1, ""))
+    return model_form(
+        f"{table['task']}: {model.__doc__}", model, keys, table, check or (lambda edited: sweep_step(edited, 1, ""))
+    )

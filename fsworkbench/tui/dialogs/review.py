@@ -14,7 +14,8 @@ from textual.widgets import Button, Footer, Input, Static
 from fsworkbench.client import control
 from fsworkbench.errors import Refusal, WorkbenchError, explain
 from fsworkbench.preflight import outline
-from fsworkbench.preflight.schedule import Schedule
+from fsworkbench.preflight.builds import Schedule
+from fsworkbench.preflight.schedule import require_ready
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.requests import Order
 from fsworkbench.tui.theme import colors
@@ -23,11 +24,13 @@ from fsworkbench.tui.theme import colors
 class Review(ModalScreen[RunFolder | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back", "back"),
-        Binding("down", "scroll(1)", "scroll", key_display="↑↓"),
-        Binding("up", "scroll(-1)", show=False),
+        Binding("enter", "choose", "choose", priority=True),
+        Binding("down", "scroll(1)", "scroll", key_display="↑↓", priority=True),
+        Binding("up", "scroll(-1)", show=False, priority=True),
         Binding("pagedown", "scroll(10)", show=False),
         Binding("pageup", "scroll(-10)", show=False),
-        Binding("left,right", "app.focus_next", show=False),
+        Binding("left", "pick('no')", show=False),
+        Binding("right", "pick('start')", show=False),
     ]
 
     def __init__(self, order: Order, schedule: Schedule) -> None:
@@ -36,7 +39,7 @@ class Review(ModalScreen[RunFolder | None]):
         self._names = [disk.name for disk in schedule.members]
         self._starting = False
         try:
-            schedule.require_ready()
+            require_ready(schedule)
             self._refusal = ""
         except Refusal as refusal:
             self._refusal = str(refusal)
@@ -66,7 +69,8 @@ class Review(ModalScreen[RunFolder | None]):
         erased = [Text(line, f"bold {palette.error}") for line in outline.erasures(schedule)]
         lines += erased or [Text("Nothing is erased.", palette.success)]
         lines += [Text(outline.cost(schedule))] * any(build.live_steps for build in schedule.builds)
-        lines += [*(Text(notice, palette.warning) for notice in schedule.notices), Text()]
+        live = [f"Run {one.id} is still open, and its work would disturb this one's." for one in control.live_runs()]
+        lines += [*(Text(notice, palette.warning) for notice in live + schedule.notices), Text()]
         for line in outline.work(schedule):
             lines.append(
                 Text(line, palette.muted if line.startswith(("  $", "  then")) else "" if line[0] == " " else "bold")
@@ -83,13 +87,22 @@ class Review(ModalScreen[RunFolder | None]):
         if not self._starting:
             self.dismiss(None)
 
-    def on_button_pressed(self, pressed: Button.Pressed) -> None:
-        if pressed.button.id == "start":
-            self.on_input_submitted()
+    def action_pick(self, id: str) -> None:
+        self.query(f"#{id}").focus()
+
+    def action_choose(self) -> None:
+        if self.focused and self.focused.id in ("start", "typed"):
+            self._confirm()
         else:
             self.action_back()
 
-    def on_input_submitted(self) -> None:
+    def on_button_pressed(self, pressed: Button.Pressed) -> None:
+        if pressed.button.id == "start":
+            self._confirm()
+        else:
+            self.action_back()
+
+    def _confirm(self) -> None:
         typed = self.query_one(Input).value.replace(",", " ").split() if self._names else []
         if sorted(name.removeprefix("/dev/") for name in typed) != sorted(self._names):
             self._say(f"Nothing was erased. To erase, type exactly: {' '.join(self._names)}", colors().error)

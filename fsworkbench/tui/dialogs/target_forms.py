@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fsworkbench.errors import Refusal
-from fsworkbench.plan.target import DEFAULT_SCRATCH, Directory, Virtual, parse_folder, parse_virtual
+from fsworkbench.plan.target import DEFAULT_SCRATCH, HDD, Directory, Virtual, parse_folder, parse_virtual
+from fsworkbench.plan.units import spell_size
 from fsworkbench.preflight.needs import for_target
 from fsworkbench.tui.dialogs.form import Entry, Form
 
@@ -13,13 +14,15 @@ def _require_usable(target: Directory | Virtual) -> None:
         raise Refusal(problem)
 
 
-def virtual_form() -> Form[Virtual]:
+def virtual_form(chosen: Virtual | None) -> Form[Virtual]:
+    disks = f"{chosen.count}x{spell_size(chosen.size_bytes)}" if chosen else "1x2G"
+    limit = "hdd" if not chosen or chosen.limit == HDD else str(chosen.limit or "none")
     entries = [
         Entry(
-            "disks", "How many, and how large, such as 4x2G. They take only the space that is written.", default="1x2G"
+            "disks", "How many, and how large, such as 4x2G. They take only the space that is written.", default=disks
         ),
-        Entry("limit", "hdd is 300 IOPS and 150 MB/s. Or none, or the like of 500iops,200MB/s.", default="hdd"),
-        Entry("scratch", "The folder for their files.", default=str(DEFAULT_SCRATCH)),
+        Entry("limit", "hdd is 300 IOPS and 150 MB/s. Or none, or the like of 500iops,200MB/s.", default=limit),
+        Entry("scratch", "The folder for their files.", default=str(chosen.scratch if chosen else DEFAULT_SCRATCH)),
     ]
 
     def accept(texts: dict[str, str]) -> Virtual:
@@ -30,8 +33,8 @@ def virtual_form() -> Form[Virtual]:
     return Form("Virtual disks: files on loop devices. Nothing is erased.", entries, accept)
 
 
-def directory_form() -> Form[Directory]:
-    here = Path.cwd()
+def directory_form(chosen: Directory | None) -> Form[Directory]:
+    here = chosen.path if chosen else Path.cwd()
     default = str(DEFAULT_SCRATCH if next(for_target(Directory(path=here)), None) else here)
 
     def accept(texts: dict[str, str]) -> Directory:

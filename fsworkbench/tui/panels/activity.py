@@ -31,8 +31,5 @@ class Log(Panel):
     heading = "Log"
 
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
-        rows = [
-            Text.assemble((f"{format_clock(at - state.started_at):>6} ", colors().muted), text)
-            for at, text in state.log[-height:]
-        ]
+        rows = [Text.assemble((f"{format_clock(at):>6} ", colors().muted), text) for at, text in state.log[-height:]]
         return "", rows, ""

@@ -57,6 +57,8 @@ class FreeSpace(Panel):
                 "not scanned yet" if not survey else "full" if "free_extents" in survey.metrics else "not known here"
             )
             return "", centered(message, width, height), ""
-        bars = free_bars(survey.histograms["free_bytes_by_size"], width // 5)
-        free, largest = (format_size(survey.metrics[name]) for name in ("free_bytes", "largest_free_bytes"))
-        return "", bar_chart(bars, [colors().primary] * len(bars), width, height), f"{free} free · largest {largest}"
+        metrics, by_bytes = survey.metrics, survey.histograms.get("free_bytes_by_size")
+        bars = free_bars(by_bytes or survey.histograms["free_extents_by_size"], width // 5)
+        detail = f"largest {format_size(metrics['largest_free_bytes'])}" if by_bytes else "bars count extents"
+        caption = f"{format_size(metrics['free_bytes'])} free · {detail}"
+        return "", bar_chart(bars, [colors().primary] * len(bars), width, height), caption

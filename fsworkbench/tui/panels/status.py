@@ -7,7 +7,8 @@ from rich.text import Text
 from fsworkbench.analysis.headline import headline
 from fsworkbench.analysis.report import explained
 from fsworkbench.analysis.series import Series
-from fsworkbench.plan.units import format_clock
+from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.units import format_clock, format_duration
 from fsworkbench.record.events import NOT_ASKED_FOR
 from fsworkbench.record.state import RunState, StepState
 from fsworkbench.tui.theme import colors, report_look
@@ -19,8 +20,8 @@ _GAP = "  "
 
 def status_line(state: RunState, width: int) -> Text:
     palette, step = colors(), state.step
-    right = Text(format_clock((time.time() if state.status == "running" else state.updated_at) - state.started_at))
-    if step and state.progress is not None:
+    right = Text(format_clock(state.elapsed_s(time.time() if state.status == "running" else None)))
+    if state.progress is not None:
         done = round(state.progress * _BAR_CELLS)
         right = Text.assemble(("█" * done, palette.primary), ("░" * (_BAR_CELLS - done), palette.muted), " ", right)
     if state.status != "running":
@@ -30,16 +31,19 @@ def status_line(state: RunState, width: int) -> Text:
         doing = "paused: p goes on, or launch a task" if paused else "mounted and ready: launch a task"
     else:
         doing = ": ".join(filter(None, (step.info.task if step else "", state.activity)))
-    left = Text.assemble(
-        (state.build.info.title, "bold"), " · ", (state.build.state, f"bold {palette.accent}"), f"   {doing}"
-    )
+        doing += f", {format_duration(state.left_s)} left" if state.left_s else ""
+    condition = Text.assemble(" · ", (state.build.state, f"bold {palette.accent}")) if state.build.ready else Text()
+    left = Text.assemble((state.build.info.title, "bold"), condition, f"   {doing}")
     left.truncate(max(width - right.cell_len - 1, 1), overflow="ellipsis", pad=True)
     return Text.assemble(left, " ", right)
 
 
 def step_strip(state: RunState, width: int) -> Text:
     """The running step, the next one, and as many as fit of those before and after."""
-    steps = [step for step in state.steps if step.reason != NOT_ASKED_FOR]
+    steps = [step for step in state.steps if step.reason != NOT_ASKED_FOR and step.info.build == state.build_index]
+    count = f"{state.build_index + 1}/{len(state.builds)}"
+    lead = [Text(f"layout {count}", colors().muted)] * (len(state.builds) > 1)
+    width -= sum(one.cell_len + len(_GAP) for one in lead)
     if not steps:
         return Text()
     first = last = max((at for at, step in enumerate(steps) if step.started), default=0)
@@ -59,7 +63,7 @@ def step_strip(state: RunState, width: int) -> Text:
         last += 1
     more = Text("…", colors().muted)
     return Text(_GAP).join(
-        [more] * (first > 0) + [entries[at] for at in sorted(entries)] + [more] * (last + 1 < len(steps))
+        lead + [more] * (first > 0) + [entries[at] for at in sorted(entries)] + [more] * (last + 1 < len(steps))
     )
 
 
@@ -67,6 +71,8 @@ def _entry(state: RunState, step: StepState) -> Text:
     palette, info = colors(), step.info
     tones = {"running": f"bold {palette.primary}", "done": palette.success, "failed": palette.error}
     name = info.title.split()[1] if info.task in ("bench", "compress") else info.task
+    alike = {one.info.title for one in state.steps if one.info.title.startswith(f"{info.task} {name} ")}
+    name = info.title.partition(" ")[2] if len(alike) > 1 else "uncompressed" if name == REFERENCE else name
     results = state.results_of(info.id) if step.status == "done" else []
     figure = " ".join(headline(Series(results))[:1]) if results else ""
     doubt = ("!", palette.warning) if any(result.warnings for result in results) else ""
@@ -84,10 +90,14 @@ def remark(state: RunState) -> Text:
     latest = next((step for step in reversed(ended) if step.info.id < upto and (step.started or state.waiting)), None)
     if state.reason or state.build.error:
         return Text(state.reason or state.build.error, palette.error)
+    if state.notices[len(state.start.notices) :] and state.log and state.log[-1][1] == state.notices[-1]:
+        return Text(state.notices[-1], palette.warning)
     if latest and latest.reason:
         tone = palette.error if latest.status == "failed" else palette.warning
         return Text(f"{latest.info.task} {latest.status}: {latest.reason}", tone)
     if latest and state.results and state.results[-1].step_id >= latest.info.id and state.results[-1].warnings:
         return explained(state.results[-1].warnings[0], report_look())
+    if "limited" in state.start.conditions and (shown := state.step or latest) and shown.info.task != "bench":
+        return Text(f"The speed limit holds only for bench, so {shown.info.task} is not limited.", palette.muted)
     added = state.notices[len(state.start.notices) :]
     return Text(added[-1] if added else state.start.target, palette.muted)

@@ -45,7 +45,7 @@ class _TracePanel(Panel):
             points = _points(segment, self.value, at * slot, span, int(width * span * self.points_per_cell))
             lines.append(Line(points, series_color(at + len(trace.segments) - len(shown))))
         chart = line_chart(lines, _marks(shown, lines, reach, width - 6), self.tick, width, height)
-        value = self.value(merge(*shown[-1].points[-2 if sample else 0 :]))
+        value = lines[-1].points[-1][1] if sample and lines[-1].points else self.value(merge(*shown[-1].points))
         figure = "" if value is None else ("" if sample else f"{shown[-1].label or 'mean'} ") + self.spell(value, trace)
         return figure, chart, self.caption(state, trace)
 
@@ -124,4 +124,5 @@ class Latency(_TracePanel):
         return format_duration(value).replace(" ", "")
 
     def caption(self, state: RunState, trace: Trace) -> str:
-        return "under a limit, this is the throttle's own" if "limited" in state.start.conditions else ""
+        limited = "limited" in state.start.conditions and state.steps[trace.segments[-1].step_id].info.task == "bench"
+        return "under a limit, this is the throttle's own" * limited

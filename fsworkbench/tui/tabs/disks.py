@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from typing import ClassVar
 
 from rich.text import Text
@@ -12,7 +13,8 @@ from textual.widgets import Static
 
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host.consent import require_free
-from fsworkbench.host.disks import Disk, list_disks
+from fsworkbench.host.disk import Disk
+from fsworkbench.host.disks import list_disks, roll_call
 from fsworkbench.plan.target import Directory, Virtual
 from fsworkbench.plan.units import format_size
 from fsworkbench.tui.dialogs.question import Question
@@ -21,6 +23,8 @@ from fsworkbench.tui.draft import Draft
 from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
 from fsworkbench.tui.theme import colors
 from fsworkbench.tui.topbar import GoTo
+
+_ROLL_CALL_S = 1
 
 
 class DisksTab(Tab):
@@ -36,6 +40,8 @@ class DisksTab(Tab):
         super().__init__(id="disks")
         self._draft = draft
         self._disks: list[Disk] = []
+        self._present: object = None
+        self._looking = False
         self._problem = "Looking at the disks…"
         self._rows = Rows[Disk]("", "Disk", "Model", "Size", "Kind", "State")
 
@@ -51,17 +57,33 @@ class DisksTab(Tab):
     def on_resize(self) -> None:
         self._show()
 
+    def on_mount(self) -> None:
+        self.set_interval(_ROLL_CALL_S, self._follow_hot_plug)
+
+    def _follow_hot_plug(self) -> None:
+        with suppress(WorkbenchError):
+            if self.display and not self._looking and roll_call() != self._present:
+                self.action_look()
+
     @work(exclusive=True)
     async def action_look(self) -> None:
+        self._looking = True
         try:
+            self._present = roll_call()
             self._disks, self._problem = await asyncio.to_thread(list_disks), "No disks can be seen from here."
         except WorkbenchError as error:
             self._disks, self._problem = [], str(error)
+        self._looking = False
+        if lost := [disk.name for disk in self._draft.disks if disk not in self._disks]:
+            self.object_to(f"No longer picked, since gone or changed: {', '.join(lost)}.")
         self._draft.disks = [disk for disk in self._draft.disks if disk in self._disks]
         self._show()
 
     def _show(self) -> None:
-        self._rows.fill([(disk, self._cells(disk)) for disk in self._disks])
+        """The cursor stays on its disk, so that one that comes or goes never moves another under the operator's key."""
+        under = self._rows.current and self._rows.current.id
+        cursor = next((at for at, disk in enumerate(self._disks) if disk.id == under), 0)
+        self._rows.fill([(disk, self._cells(disk)) for disk in self._disks], cursor)
         self.on_data_table_row_highlighted()
         palette, target = colors(), self._draft.target
         if target:
@@ -78,16 +100,19 @@ class DisksTab(Tab):
         plain = "" if disk.erasable else palette.muted
         model = Text(disk.model, plain)
         model.truncate(max(self.app.size.width // 5, 16), overflow="ellipsis")
-        name, size = Text("  " * (disk.kind == "part") + disk.name, plain), format_size(disk.size_bytes)
+        name, size = Text("  " * (disk.traits.kind == "part") + disk.name, plain), format_size(disk.size_bytes)
+        state = Text.assemble(("SMART FAILING; " * (disk.smart.passed is False), palette.error), (disk.verdict, tone))
         box = tick_box(disk in self._draft.disks, disk.erasable)
-        return [box, name, model, Text(size, plain, justify="right"), Text(disk.kind, plain), Text(disk.verdict, tone)]
+        return [box, name, model, Text(size, plain, justify="right"), Text(disk.traits.description, plain), state]
 
     def on_data_table_row_highlighted(self) -> None:
         if not (disk := self._rows.current):
             self.write("disk", Text(self._problem))
             return
-        facts = [disk.model, disk.serial and f"serial {disk.serial}", f"{disk.sector_bytes} B sectors", f"id {disk.id}"]
-        self.write("disk", Text.assemble((disk.path, "bold"), f"  {' · '.join(filter(None, facts))}\n{disk.verdict}"))
+        about = (
+            f"  {' · '.join(filter(None, (disk.model, f'id {disk.id}')))}\n{' · '.join(disk.details)}\n{disk.verdict}"
+        )
+        self.write("disk", Text.assemble((disk.path, "bold"), about))
 
     def action_pick(self) -> None:
         if not (disk := self._rows.current):
@@ -113,10 +138,14 @@ class DisksTab(Tab):
         self._show()
 
     def action_virtual(self) -> None:
-        self.app.push_screen(virtual_form(), self._take)
+        self.app.push_screen(
+            virtual_form(other if isinstance(other := self._draft.other, Virtual) else None), self._take
+        )
 
     def action_directory(self) -> None:
-        self.app.push_screen(directory_form(), self._take)
+        self.app.push_screen(
+            directory_form(other if isinstance(other := self._draft.other, Directory) else None), self._take
+        )
 
     def _take(self, target: Directory | Virtual | None) -> None:
         if target:

@@ -1,6 +1,5 @@
-"""Tab 2: tick layouts. What cannot be built stays in the list, with its reason."""
+"""Tab 2: tick layouts in a grid of volumes and filesystems. What cannot be built stays in it, with its reason."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
@@ -13,144 +12,133 @@ from fsworkbench.layouts.registry import FILESYSTEMS
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import sweep_layout
-from fsworkbench.plan.target import Directory
-from fsworkbench.plan.units import counted, format_size
-from fsworkbench.preflight import needs
-from fsworkbench.preflight.places import Place, layout_places, place_of
+from fsworkbench.preflight.places import Place, layout_places
+from fsworkbench.preflight.rehearsal import flaw_of
+from fsworkbench.tui import choices
+from fsworkbench.tui.choices import Choice, Row
 from fsworkbench.tui.dialogs.model_forms import as_text, model_form
+from fsworkbench.tui.dialogs.offers import Offers
 from fsworkbench.tui.draft import Draft
+from fsworkbench.tui.panels.stack import gives, stack_picture
 from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
 from fsworkbench.tui.theme import colors
 from fsworkbench.tui.topbar import GoTo
-
-_OPTIONS = ("mkfs_options", "mount_options", "compression")
-_VOLUME_OPTIONS = ("disks", "metadata_raid")
-
-
-@dataclass
-class _Candidate:
-    name: str
-    table: Table
-    ticked: bool = False
-
-
-def _candidates() -> list[_Candidate]:
-    found = [_Candidate(name, {"filesystem": name}) for name in FILESYSTEMS]
-    for name, filesystem in FILESYSTEMS.items():
-        found += [
-            _Candidate(f"{name} {raid}", {"filesystem": name, "volume": "native", "raid": raid})
-            for raid in filesystem.raids
-        ]
-    return found
 
 
 class LayoutTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "tick", "tick"),
+        Binding("a", "tick_all", "all"),
         Binding("o", "options", "options"),
+        Binding("i", "offers", "features"),
         Binding("enter", "next", "next", priority=True),
         Binding("escape", "app.go('disks')", "back"),
     ]
 
     def __init__(self, draft: Draft) -> None:
         super().__init__(id="layout")
-        self._draft, self._candidates = draft, _candidates()
-        self._rows = Rows[_Candidate]("", "Layout", "What it gives")
+        self._draft, self._grid = draft, choices.rows()
+        self._choices = [choice for row in self._grid for choice in row.choices]
+        self._rows = Rows[Row]("Volume", *FILESYSTEMS, "What it gives")
+        self._rows.cursor_type = "cell"
 
     def compose(self) -> ComposeResult:
         yield self._rows
         yield Static(id="stack", classes="detail")
-        yield Static(id="ticked", classes="summary")
+        yield Static(id="ticked", classes="line")
 
     def enter(self) -> None:
+        for choice in self._choices:
+            choice.weigh(self._draft)
         self._rows.focus()
         self._show()
 
     def on_resize(self) -> None:
         self._show()
 
-    def _place(self, candidate: _Candidate) -> Place | str:
-        """Or why there is none."""
-        if not (sizes := self._draft.disk_bytes):
-            return "a directory has its own" if isinstance(self._draft.target, Directory) else "pick disks first"
-        try:
-            place = place_of(sweep_layout(candidate.table, "")[0], sizes)
-        except InputError as error:
-            return str(error)
-        problems = [
-            *needs.for_filesystem(place.filesystem),
-            *needs.for_size(place.filesystem, min(sizes[: place.members])),
-        ]
-        return problems[0] if problems else place
+    @property
+    def _column(self) -> int:
+        return min(max(self._rows.cursor_column, 1), len(FILESYSTEMS))
+
+    @property
+    def _current(self) -> Choice:
+        return self._grid[self._rows.cursor_row].choices[self._column - 1]
 
     def _show(self) -> None:
-        rows, muted = [], colors().muted
-        for candidate in self._candidates:
-            if isinstance(place := self._place(candidate), str):
-                candidate.ticked = False
-                cells = [tick_box(False, False), Text(candidate.name, muted), Text(place, muted)]
-            else:
-                shape = place.shape
-                gives = [f"{format_size(shape.usable_bytes)} usable"]
-                gives += [f"survives {counted(shape.survives, 'failed disk')}"] * bool(shape.survives)
-                gives += [as_text(candidate.table[key]) for key in _OPTIONS if key in candidate.table]
-                cells = [tick_box(candidate.ticked), Text(place.label), Text(" · ".join(gives))]
-            rows.append((candidate, cells))
-        self._rows.fill(rows)
-        self.on_data_table_row_highlighted()
-        ticked = [candidate for candidate in self._candidates if candidate.ticked]
-        self._draft.layouts = [candidate.table for candidate in ticked]
-        names = ", ".join(candidate.name for candidate in ticked) or "none. Enter takes the one under the cursor."
-        self.write("ticked", Text.assemble(("Ticked: ", "bold"), names))
+        column = self._column
+        self._rows.fill([(row, self._cells(row)) for row in self._grid])
+        self._rows.move_cursor(column=column)
+        self.on_data_table_cell_highlighted()
+        ticked = [choice for choice in self._choices if choice.ticked]
+        self._draft.layouts = [choice.table for choice in ticked]
+        names = ", ".join(choice.place.label for choice in ticked if isinstance(choice.place, Place))
+        heading = f"Ticked {len(ticked)}: " if ticked[1:] else "Ticked: "
+        self.write("ticked", Text.assemble((heading, "bold"), names or "none. Enter takes the one under the cursor."))
 
-    def on_data_table_row_highlighted(self) -> None:
-        place = self._place(self._rows.current) if self._rows.current else ""
-        self.write("stack", Text(place) if isinstance(place, str) else self._stack(place))
+    def _cells(self, row: Row) -> list[Text]:
+        muted = colors().muted
+        places = [choice.place for choice in row.choices if isinstance(choice.place, Place)]
+        boxes = [tick_box(one.ticked) if isinstance(one.place, Place) else Text(" – ", muted) for one in row.choices]
+        if places:
+            return [Text(row.title), *boxes, Text(gives(places[0]))]
+        # Btrfs is the one that goes with every row but raidz3, so its reason is the row's own.
+        reason = row.choices[-1 if row.title.endswith("raidz3") else -2].place
+        return [Text(row.title, muted), *boxes, Text(str(reason) * bool(self._draft.disk_bytes), muted)]
 
-    def _stack(self, place: Place) -> Text:
-        """Disks, volume and filesystem, from left to right."""
-        palette, layout = colors(), place.layout
-        names = [disk.name for disk in self._draft.disks] or [f"disk{n + 1}" for n in range(place.members)]
-        names = (
-            names[: place.members]
-            if place.members <= 3
-            else [names[0], f"… {place.members - 2} more", names[place.members - 1]]
+    def on_data_table_cell_highlighted(self) -> None:
+        self._rows.move_cursor(column=self._column)
+        palette, choice = colors(), self._current
+        if isinstance(place := choice.place, str):
+            name = f"{choice.table['filesystem']}, {self._grid[self._rows.cursor_row].title}\n"
+            self.write("stack", Text.assemble((name, "bold"), place))
+            return
+        options = " · ".join(
+            f"{key} {as_text(choice.table[key])}" for key in choice.option_keys() if key in choice.table
         )
-        width = max(map(len, names))
-        joints = {1: "─", 2: "┬┘", 3: "┬┤┘"}[len(names)]
-        lines = [Text(f"{name:{width}} ─{joint}") for name, joint in zip(names, joints, strict=True)]
-        volume = [layout.raid or "linear"] if layout and layout.volume == "native" else []
-        for stage in (*volume, place.filesystem.name):
-            lines[0].append_text(Text.assemble("─▶ ", (f" {stage} ", f"reverse {palette.primary}"), " "))
-        lines[0].append(f" {format_size(place.shape.usable_bytes)} usable")
-        about = Text(place.shape.caution, palette.warning) or Text(place.filesystem.summary, palette.muted)
-        return Text("\n").join([*lines, about])
+        about = (
+            Text(place.shape.caution, palette.warning) or Text(options) or Text(place.filesystem.summary, palette.muted)
+        )
+        self.write("stack", Text("\n").join([stack_picture(place, [disk.name for disk in self._draft.disks]), about]))
+
+    def _buildable(self) -> Choice | None:
+        if isinstance(reason := self._current.place, str):
+            self.object_to(reason)
+            return None
+        return self._current
 
     def action_tick(self) -> None:
-        if candidate := self._buildable():
-            candidate.ticked = not candidate.ticked
+        if choice := self._buildable():
+            choice.ticked = not choice.ticked
             self._show()
 
-    def _buildable(self) -> _Candidate | None:
-        if (candidate := self._rows.current) and isinstance(reason := self._place(candidate), str):
-            self.object_to(f"{candidate.name}: {reason}")
-            return None
-        return candidate
+    def action_tick_all(self) -> None:
+        possible = [choice for choice in self._choices if isinstance(choice.place, Place)]
+        wanted = not all(choice.ticked for choice in possible)
+        for choice in possible:
+            choice.ticked = wanted
+        self._show()
+
+    def action_offers(self) -> None:
+        self.app.push_screen(Offers())
 
     def action_options(self) -> None:
-        if not (candidate := self._buildable()):
-            return
+        """Also for a layout that cannot be built, since fewer disks or another option may be its cure."""
+        choice = self._current
 
         def take(table: Table | None) -> None:
             if table:
-                candidate.table, candidate.ticked = table, True
+                choice.table, choice.ticked = table, True
+                choice.weigh(self._draft)
                 self._show()
 
         def check(table: Table) -> None:
-            layout_places(sweep_layout(table, ""), self._draft.disk_bytes)
+            for place in layout_places(sweep_layout(table, ""), self._draft.disk_bytes)[0]:
+                if flaw := flaw_of(place):
+                    raise InputError(flaw)
 
-        keys = _OPTIONS + _VOLUME_OPTIONS * ("raid" in candidate.table)
-        self.app.push_screen(model_form(f"Options for {candidate.name}", Layout, keys, candidate.table, check), take)
+        if self._draft.disk_bytes or self._buildable():
+            title = f"Options for {choice.table['filesystem']}, {self._grid[self._rows.cursor_row].title}"
+            self.app.push_screen(model_form(title, Layout, choice.option_keys(), choice.table, check), take)
 
     def action_next(self) -> None:
         if not self._draft.layouts and self._draft.disk_bytes:

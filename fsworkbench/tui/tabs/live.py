@@ -1,5 +1,8 @@
 """Tab 4: the watched run, as it happens. Keys here become requests to its runner."""
 
+import re
+from contextlib import suppress
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -7,10 +10,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Grid
 from textual.widgets import Static
 
-from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.errors import InputError, WorkbenchError, explain
+from fsworkbench.plan.document import load_plan
 from fsworkbench.plan.fields import Table
-from fsworkbench.plan.steps import Bench
-from fsworkbench.plan.units import MIB, spell_size
+from fsworkbench.plan.steps import Bench, Compress
+from fsworkbench.plan.sweep import sweep_step
+from fsworkbench.plan.units import MIB, format_size, spell_size
+from fsworkbench.record.events import DIRECTORY
 from fsworkbench.record.log import Reader
 from fsworkbench.record.requests import Request, send
 from fsworkbench.record.state import RunState
@@ -109,12 +115,14 @@ class LiveTab(Tab, can_focus=True):
                 self._send(Request(kind="add", step=table))
 
         assert self.reader
+        state = self.reader.state
         if task == "scan":
             take({"task": task})
+        elif task == "compress" and state.build.info.label == DIRECTORY:
+            self.object_to("compress needs a layout of its own. Start a run on disks or virtual disks.")
         else:
-            self.app.push_screen(
-                step_form(self._tables.get(task) or _first_table(task, self.reader.state), ["every_state"]), take
-            )
+            table = self._tables.get(task) or _planned_table(task, self.reader) or _first_table(task, state)
+            self.app.push_screen(step_form(table, ["every_state"], partial(_require_room, state)), take)
 
     def action_pause(self) -> None:
         self._send(Request(kind="pause"))
@@ -139,6 +147,24 @@ class LiveTab(Tab, can_focus=True):
         self.set_class(chosen is not None, "zoomed")
         for panel in self._panels:
             panel.set_class(panel is chosen, "chosen")
+
+
+def _require_room(state: RunState, table: Table) -> None:
+    """By the last scan, and only while no step could change it."""
+    free = state.survey.metrics.get("free_bytes") if state.survey and state.waiting else None
+    for swept in sweep_step(table, 1, ""):
+        relative = not re.fullmatch(r"[\d.]+ *[a-z]{0,3}", str(swept.table.get("size", 0)).lower())
+        if isinstance(swept.step, Bench | Compress) and free is not None and not relative and swept.step.size > free:
+            raise InputError(f"size must be less than the {format_size(free)} that is free.")
+
+
+def _planned_table(task: str, reader: Reader) -> Table | None:
+    """The run's latest benchmark, so that the next one can be compared with it."""
+    with suppress(WorkbenchError, OSError):
+        for table in reversed(load_plan(str(reader.folder.plan)).step) if task == "bench" else ():
+            if table["task"] == task:
+                return {key: value for key, value in table.items() if key not in ("every_state", "only", "expect")}
+    return None
 
 
 def _first_table(task: str, state: RunState) -> Table:

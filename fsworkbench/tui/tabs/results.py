@@ -76,9 +76,12 @@ class ResultsTab(Tab):
         where = f"Saved in {runs_home()}" if runs else "There are no runs yet. Start one from tabs 1 to 3."
         self.write("where", Text(problems[0], colors().warning) if problems else Text(where, muted))
 
+    def open(self, folder: RunFolder | None) -> None:
+        self.opened = folder
+        self.query_one(VerticalScroll).scroll_y = 0
+
     def action_open(self) -> None:
-        self.opened = self._rows.current
-        self.query_one(VerticalScroll).scroll_home(animate=False)
+        self.open(self._rows.current)
         self.enter()
 
     def action_close(self) -> None:

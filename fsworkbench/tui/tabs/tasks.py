@@ -10,11 +10,13 @@ from textual.message import Message
 from textual.widgets import DataTable, Static
 
 from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.layouts.site import NO_RUN_YET
 from fsworkbench.plan.document import Plan, load_plan, preset_paths
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.target import Directory
+from fsworkbench.preflight.builds import draw_up
 from fsworkbench.preflight.outline import cost
-from fsworkbench.preflight.schedule import draw_up
+from fsworkbench.preflight.schedule import empty_schedule
 from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form
 from fsworkbench.tui.draft import BY_HAND, Draft
 from fsworkbench.tui.tabs.base import Rows, Tab
@@ -78,10 +80,11 @@ class TasksTab(Tab):
         if not (target := draft.target):
             return Text("Pick a target first, in tab 1.", palette.warning)
         try:
-            schedule = draw_up(draft.full_plan(), target, draft.disks, "ID", hold=not draft.plan.step)
+            schedule = draw_up(draft.full_plan(), empty_schedule(target, draft.disks, NO_RUN_YET), not draft.plan.step)
         except (WorkbenchError, OSError) as error:
             return Text(explain(error), palette.error)
-        labels = ", ".join(dict.fromkeys(build.info.label for build in schedule.builds))
+        names = list(dict.fromkeys(build.info.label for build in schedule.builds))
+        labels = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
         line = Text.assemble(("On: ", "bold"), str(target) if isinstance(target, Directory) else labels)
         if draft.layouts and draft.plan.layout:
             line.append(

@@ -1,0 +1,108 @@
+"""One disk or partition: what it is, and its state at the moment when it was examined."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from fsworkbench.host import sysfs
+from fsworkbench.host.signatures import Signature
+from fsworkbench.host.smart import Smart
+
+State = Literal["blank", "has-data", "in-use", "unknown"]
+# By the path to the device in sysfs. A USB bridge or a SAS adapter comes before whatever is behind it.
+_TRANSPORTS = {
+    "USB": r"/usb\d+/",
+    "NVMe": r"/nvme",
+    "SAS": r"/end_device-",
+    "SATA": r"/ata\d+/",
+    "iSCSI": r"/session\d+/",
+    "FC": r"/rport-",
+    "MMC": r"/mmc_host/",
+    "SCSI": r"/target\d+:",
+    "virtio": r"/virtio\d+/",
+}
+
+
+@dataclass(frozen=True)
+class Traits:
+    """`zoned` is `none`, `host-aware` or `host-managed`. A disk that hides its shingles says `none`."""
+
+    kind: str
+    transport: str
+    sector_bytes: int
+    physical_sector_bytes: int
+    zoned: str
+    scheduler: str
+
+    @property
+    def description(self) -> str:
+        return f"{self.transport} {self.kind}" if self.transport and self.kind in ("HDD", "SSD") else self.kind
+
+
+@dataclass(frozen=True)
+class Disk:
+    """`signatures` are those of the disk itself and of its partitions, by node."""
+
+    path: str
+    id: str
+    folder: Path
+    size_bytes: int
+    model: str
+    serial: str
+    traits: Traits
+    state: State
+    reasons: tuple[str, ...]
+    signatures: tuple[tuple[str, Signature], ...] = ()
+    smart: Smart = field(default=Smart(), compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def erasable(self) -> bool:
+        return self.state in ("blank", "has-data")
+
+    @property
+    def takes_partitions(self) -> bool:
+        return int(sysfs.read(self.folder / "ext_range") or 1) > 1
+
+    @property
+    def verdict(self) -> str:
+        state = self.state.replace("-", " ")
+        return f"{state}: {'; '.join(self.reasons)}" if self.reasons else state
+
+    @property
+    def details(self) -> list[str]:
+        traits = self.traits
+        sectors = "/".join(map(str, dict.fromkeys((traits.sector_bytes, traits.physical_sector_bytes))))
+        zoned = "" if traits.zoned == "none" else f"zoned, {traits.zoned}"
+        scheduler = traits.scheduler and f"scheduler {traits.scheduler}"
+        serial = self.serial and f"serial {self.serial}"
+        return list(filter(None, (serial, traits.transport, f"{sectors} B sectors", zoned, scheduler, str(self.smart))))
+
+    def facts(self) -> dict[str, Any]:
+        names = {key: getattr(self, key) for key in ("path", "id", "size_bytes", "model", "serial")}
+        return names | vars(self.traits) | ({"smart": smart} if (smart := self.smart.facts()) else {})
+
+
+def read_traits(folder: Path) -> Traits:
+    queue = sysfs.whole_disk(folder) / "queue"
+    sector = int(sysfs.read(queue / "logical_block_size") or sysfs.SECTOR_BYTES)
+    return Traits(
+        kind=_kind(folder),
+        transport=next((name for name, sign in _TRANSPORTS.items() if re.search(sign, str(folder))), ""),
+        sector_bytes=sector,
+        physical_sector_bytes=int(sysfs.read(queue / "physical_block_size") or sector),
+        zoned=sysfs.read(queue / "zoned") or "none",
+        scheduler=sysfs.chosen(queue / "scheduler"),
+    )
+
+
+def _kind(folder: Path) -> str:
+    if sysfs.is_partition(folder):
+        return "part"
+    if virtual := re.match(r"loop|dm|md|nbd|vd|xvd|zd", folder.name):
+        return {"vd": "virtio", "xvd": "Xen", "zd": "zvol"}.get(virtual[0], virtual[0])
+    return "HDD" if sysfs.read(folder / "queue/rotational") == "1" else "SSD"

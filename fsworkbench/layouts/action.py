@@ -1,0 +1,67 @@
+"""The three kinds of action that build a layout. `--dry-run` prints each as the shell command that would do it."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from fsworkbench.layouts.stack import Argv
+
+
+class Undoes(Protocol):
+    def perform(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Command:
+    """`erases` are the devices to check again just before. `attaches` stands for the device that the command prints.
+
+    `makes` is a node to wait for afterwards, and `lines` are its input.
+    """
+
+    summary: str
+    argv: Argv
+    undo: Undoes | None = None
+    erases: Argv = ()
+    attaches: str = ""
+    makes: str = ""
+    lines: Sequence[str] = ()
+    optional: bool = False
+    needs_blank: bool = False
+
+    def __str__(self) -> str:
+        feed = shlex.join(["printf", r"%s\n", *self.lines]) + " | " if self.lines else ""
+        return feed + shlex.join(self.argv)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A value for a kernel file: one of `device`'s disk in sysfs, or with no device, any path.
+
+    Unless the file goes away with the layout, its undo is made from what it held, just before it is written.
+    """
+
+    summary: str
+    file: str
+    value: str
+    device: str = ""
+    put_back: bool = True
+    resets: Argv = ()  # Files beside it that the kernel changes along with it.
+    in_force: Callable[[], str] | None = None  # Where the file does not tell.
+    objection: Callable[[], str] | None = None
+
+    def __str__(self) -> str:
+        file = f"/sys/class/block/{self.device.rpartition('/')[2]}/{self.file}" if self.device else self.file
+        return f"echo {shlex.quote(self.value)} > {shlex.quote(file)}"
+
+
+@dataclass(frozen=True)
+class AwaitResync:
+    array: str
+    summary = "first resync"
+
+    def __str__(self) -> str:
+        return f"mdadm --wait {self.array}"
+
+
+Action = Command | Setting | AwaitResync

@@ -1,0 +1,88 @@
+"""LVM: one logical volume, linear or striped, in a volume group of its own."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fsworkbench.host import commands, sysfs
+from fsworkbench.host.signatures import read_signatures
+from fsworkbench.layouts.stack import Shape, Stripe, own_name
+from fsworkbench.layouts.volume import Recipe, Volume, require_disks, require_power_of_two
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.units import KIB, MIB
+
+_OLDEST = (2, 3, 12)  # The first with --devices, which keeps LVM from other disks and from its devices file.
+_NO_RECORDS = ("--config", "backup/backup=0 backup/archive=0")
+_VOLUME = "data"
+
+
+class Lvm(Volume):
+    name = "lvm"
+    title = "LVM"
+    build_tools = ("lvm", "dmsetup")
+    module = "dm-mod"
+    raids = ("linear", "raid0")
+    default_chunk_bytes = 64 * KIB
+
+    def is_loaded(self) -> bool:
+        return Path("/sys/class/misc/device-mapper").exists()
+
+    def why_too_old(self) -> str:
+        version = re.search(r"(\d+)\.(\d+)\.(\d+)", commands.run("lvm", "version", ok=range(256)).stdout)
+        if version and tuple(map(int, version.groups())) < _OLDEST:
+            return f"LVM {version[0]} cannot be kept to the disks that you pick. Install 2.03.12 or later, or use md."
+        return ""
+
+    def raid_title(self, layout: Layout) -> str:
+        return "striped" if self.raid(layout) == "raid0" else self.raid(layout)
+
+    def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
+        if not self.is_striped(layout):
+            return Shape(sum(disk_bytes))
+        require_disks("a stripe", 2, disk_bytes)
+        require_power_of_two("LVM", chunk := layout.chunk or self.default_chunk_bytes)
+        return Shape(min(disk_bytes) * len(disk_bytes), stripe=Stripe(chunk, len(disk_bytes)))
+
+    def node(self, uuid: str) -> str:
+        return f"/dev/mapper/{_mapped_name(uuid)}"
+
+    def create(self, layout: Layout, uuid: str, disks: dict[str, int], part_bytes: int | None) -> Recipe:
+        group, chunk = own_name(uuid), layout.chunk or self.default_chunk_bytes
+        confined = (*(word for disk in disks for word in ("--devices", disk)), *_NO_RECORDS)
+        part = ("--setphysicalvolumesize", f"{part_bytes // KIB}k") if part_bytes else ()
+        label = ("lvm", "pvcreate", "--yes", "--norestorefile", *part)
+        labels = [(*label, "--uuid", f"{_stem(uuid)}{at:04}", "--devices", disk, disk) for at, disk in enumerate(disks)]
+        extent = ("--physicalextentsize", f"{max(chunk, 4 * MIB) // KIB}k")  # Or LVM cuts the chunk down to it.
+        stripes = ("--stripes", str(len(disks)), "--stripesize", f"{chunk // KIB}k") * self.is_striped(layout)
+        return Recipe(
+            [
+                *labels,
+                ("lvm", "vgcreate", *confined, "--setautoactivation", "n", *extent, group, *disks),
+                ("lvm", "lvcreate", *confined, "--yes", "--extents", "100%FREE", *stripes, "--name", _VOLUME, group),
+            ]
+        )
+
+    def marks(self, node: str, uuid: str) -> bool:
+        return any(one.uuid.replace("-", "").startswith(_stem(uuid)) for one in read_signatures(node))
+
+    def devices_of(self, uuid: str) -> list[Path]:
+        names = Path("/sys/block").glob("dm-*/dm/name")
+        return [name.parents[1].resolve() for name in names if sysfs.read(name) == _mapped_name(uuid)]
+
+    def release(self, uuid: str) -> None:
+        """LVM's own commands need every disk to be there and well. The device mapper does not."""
+        if self.devices_of(uuid):
+            commands.run("dmsetup", "remove", "--retry", _mapped_name(uuid))
+        with suppress(FileNotFoundError):  # Where there is no udev, LVM made these itself.
+            Path("/dev", own_name(uuid), _VOLUME).unlink(missing_ok=True)
+            Path("/dev", own_name(uuid)).rmdir()
+
+
+def _mapped_name(uuid: str) -> str:
+    return f"{own_name(uuid)}-{_VOLUME}"
+
+
+def _stem(uuid: str) -> str:
+    """Each disk's own UUID is this, and its number."""
+    return uuid.replace("-", "")[:28]

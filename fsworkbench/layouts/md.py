@@ -1,0 +1,121 @@
+"""Linux software RAID."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from fsworkbench.errors import InputError, WorkbenchError
+from fsworkbench.host import commands, sysfs
+from fsworkbench.layouts.stack import Argv, Shape, Stripe, own_name
+from fsworkbench.layouts.volume import Recipe, Volume, require_disks, require_power_of_two
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.units import KIB, MIB
+
+_LEAST_DISKS = {"raid0": 2, "raid1": 2, "raid10": 2, "raid5": 3, "raid6": 4, "linear": 2}
+_PARITY = {"raid5": 1, "raid6": 2}
+_SYNC_SETTINGS = ("sync_speed_min", "sync_speed_max", "bitmap")
+_PARITY_SETTINGS = ("stripe_cache_size", "group_thread_cnt", "preread_bypass_threshold", "rmw_level", "skip_copy")
+SETTINGS = _SYNC_SETTINGS + _PARITY_SETTINGS
+
+
+class Md(Volume):
+    name = title = "md"
+    build_tools = ("mdadm",)
+    module = "md-mod"
+    raids = tuple(_LEAST_DISKS)
+    default_chunk_bytes = 512 * KIB
+
+    def is_loaded(self) -> bool:
+        return Path("/proc/mdstat").exists()
+
+    def settings(self, layout: Layout) -> Argv:
+        return _SYNC_SETTINGS * _is_redundant(self.raid(layout)) + _PARITY_SETTINGS * (self.raid(layout) in _PARITY)
+
+    def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
+        raid, count, each = self.raid(layout), len(disk_bytes), min(disk_bytes)
+        require_disks(raid, _LEAST_DISKS[raid], disk_bytes)
+        chunk = layout.chunk or self.default_chunk_bytes
+        if raid == "linear":
+            if layout.used_bytes(max(disk_bytes) + 1) <= max(disk_bytes):
+                raise InputError(
+                    'md cannot join a part of each disk end to end. Leave out use, or take volume = "lvm".'
+                )
+            return Shape(sum(disk_bytes))
+        if raid == "raid0":
+            if chunk % (4 * KIB):
+                raise InputError("raid0 needs a chunk that is a multiple of 4K.")
+            return Shape(sum(disk_bytes), stripe=Stripe(chunk, count))
+        if raid == "raid1":
+            return Shape(each, count - 1, count, resync_bytes=each * (count - 1))
+        require_power_of_two(raid, chunk)
+        if raid == "raid10":
+            # With an odd number of disks, the pattern repeats only after two rounds.
+            stripe = Stripe(chunk, count if count % 2 else count // 2)
+            return Shape(each * count // 2, 1, 2, stripe=stripe, resync_bytes=each * count // 2)
+        parity = _PARITY[raid]
+        data = count - parity
+        return Shape(each * data, parity, count / data, stripe=Stripe(chunk, data), resync_bytes=each * parity)
+
+    def node(self, uuid: str) -> str:
+        return f"/dev/md/{own_name(uuid)}"
+
+    def create(self, layout: Layout, uuid: str, disks: dict[str, int], part_bytes: int | None) -> Recipe:
+        raid, chunk, smallest = self.raid(layout), layout.chunk or self.default_chunk_bytes, min(disks.values())
+        argv = ["mdadm", "--create", self.node(uuid), "--run", "--metadata=1.2", f"--uuid={uuid}", f"--level={raid}"]
+        argv += [f"--raid-devices={len(disks)}", *[f"--chunk={chunk // KIB}"] * self.is_striped(layout)]
+        argv += [f"--bitmap={layout.tune['bitmap']}"] if "bitmap" in layout.tune else []
+        argv += ["--assume-clean"] * (layout.resync == "skip" and _is_redundant(raid))
+        if part_bytes is None:
+            return Recipe([(*argv, *disks)])
+        each = min(part_bytes, smallest - _most_overhead_bytes(smallest)) // chunk * chunk
+        if _is_redundant(raid):
+            return Recipe([(*argv, f"--size={each // KIB}", *disks)])
+        return Recipe([(*argv, *disks)], each * len(disks))  # The start of a raid0 is the start of each disk.
+
+    def devices_of(self, uuid: str) -> list[Path]:
+        return [folder.parent.resolve() for folder in Path("/sys/block").glob("md*/md") if self._is_ours(folder, uuid)]
+
+    def _is_ours(self, md: Path, uuid: str) -> bool:
+        """The kernel does not know the UUID of an array that udev has only begun to put together."""
+        if (known := sysfs.read(md / "uuid")).strip("0-"):
+            return known == uuid
+        with suppress(OSError, WorkbenchError):
+            return any(self.marks(sysfs.node(member.resolve()), uuid) for member in md.glob("dev-*/block"))
+        return False
+
+    def release(self, uuid: str) -> None:
+        for folder in self.devices_of(uuid):
+            commands.run("mdadm", "--stop", sysfs.node(folder))
+
+    def vital_signs(self, uuid: str) -> dict[Path, str]:
+        return {folder / "md/degraded": "0" for folder in self.devices_of(uuid)}
+
+
+def _is_redundant(raid: str) -> bool:
+    return raid not in ("linear", "raid0")
+
+
+def _most_overhead_bytes(disk_bytes: int) -> int:
+    """mdadm keeps the start of each disk for its superblock, its bitmap and a later reshape."""
+    return min(max(disk_bytes // 256, 8 * MIB), 264 * MIB)
+
+
+class Resync(NamedTuple):
+    share: float
+    left_s: float | None
+
+
+def resync_of(array: Path) -> Resync | None:
+    """None once the array is whole. A new raid5 is degraded until its last disk has been filled in."""
+    md = array / "md"
+    if any("faulty" in sysfs.read(state) for state in md.glob("dev-*/state")):
+        raise WorkbenchError(f"A disk of {array.name} failed during its first resync.")
+    if [sysfs.read(md / name) for name in ("sync_action", "degraded", "resync_start")] == ["idle", "0", "none"]:
+        return None
+    done, _, total = sysfs.read(md / "sync_completed").partition(" / ")
+    if not total:  # "none", or "delayed" behind another array on the same disks.
+        return Resync(0, None)
+    speed = sysfs.read(md / "sync_speed")
+    left_kib = (int(total) - int(done)) * sysfs.SECTOR_BYTES / KIB
+    return Resync(int(done) / int(total), left_kib / int(speed) if speed.isdecimal() and int(speed) else None)

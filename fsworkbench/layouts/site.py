@@ -1,0 +1,57 @@
+"""The places that one run makes for itself, and the actions that make them: its folder, and its virtual disks."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from fsworkbench.host import cgroups
+from fsworkbench.layouts import undo
+from fsworkbench.layouts.action import Action, Command
+from fsworkbench.layouts.stack import Argv
+
+NO_RUN_YET = "ID"
+
+
+@dataclass(frozen=True)
+class Site:
+    parent: Path
+    run_id: str
+
+    @property
+    def folder(self) -> Path:
+        return self.parent / f"fsworkbench-{self.run_id}"
+
+    @property
+    def mount_point(self) -> Path:
+        return self.folder / "mnt"
+
+    def new_uuid(self, stand_in: int) -> str:
+        """Before there is a run, it is always the same, so that two dry runs can be compared."""
+        return str(uuid.UUID(int=stand_in) if self.run_id == NO_RUN_YET else uuid.uuid4())
+
+    def cgroup(self, controller: cgroups.Controller) -> Path:
+        return (cgroups.find_parent(controller) or Path("/sys/fs/cgroup")) / self.folder.name
+
+
+def make_folder(site: Site) -> Action:
+    argv = ("mkdir", "-m", "700", str(site.folder))
+    return Command("making a private folder", argv, undo.RemoveFolder(path=site.folder))
+
+
+def virtual_devices(count: int) -> Argv:
+    """Stand-ins for loop devices, whose names only the kernel will know."""
+    return tuple(f"@disk{number}" for number in range(1, count + 1))
+
+
+def attach_virtual(site: Site, count: int, size_bytes: int) -> list[Action]:
+    actions: list[Action] = []
+    for device in virtual_devices(count):
+        image, summary = site.folder / f"{device[1:]}.img", "making virtual disks"
+        detach = undo.DetachLoop(backing_file=image)
+        actions += [
+            Command(summary, ("truncate", "--size", str(size_bytes), str(image))),
+            Command(summary, ("losetup", "--find", "--show", str(image)), detach, attaches=device),
+            # Without it, the host's page cache would answer for the disk. Results say so where it is refused.
+            Command(summary, ("losetup", "--direct-io=on", device), optional=True),
+        ]
+    return actions

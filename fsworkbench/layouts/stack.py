@@ -1,0 +1,43 @@
+"""What a layout makes of its disks, and the names of one build of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from fsworkbench.plan.layout import Layout
+
+Argv = tuple[str, ...]
+
+
+class Stripe(NamedTuple):
+    chunk_bytes: int
+    data_disks: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`copies` is how many bytes reach the disks for each byte of data. A first resync writes `resync_bytes`."""
+
+    usable_bytes: int
+    survives: int = 0
+    copies: float = 1
+    caution: str = ""
+    stripe: Stripe | None = None
+    resync_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A filesystem of ours. It takes `device_bytes` of each of its devices, or all of them."""
+
+    layout: Layout
+    uuid: str
+    devices: Argv
+    point: Path
+    stripe: Stripe | None = None
+    device_bytes: int | None = None
+
+
+def own_name(uuid: str) -> str:
+    """For an array, a volume group or a pool. The name is as good as the UUID that it comes from."""
+    return f"fsworkbench_{uuid.replace('-', '')[:20]}"

@@ -1,0 +1,43 @@
+"""What filesystems and volume managers have in common: what they need, and how ours is told from anyone else's."""
+
+from pathlib import Path
+
+from fsworkbench.host.signatures import read_signatures
+from fsworkbench.layouts.stack import Argv
+
+
+class Technology:
+    name = ""
+    build_tools: Argv = ()
+    module = ""
+    how_to_get = "Boot one that has, or pick another layout."
+
+    def is_loaded(self) -> bool:
+        return True
+
+    def why_too_old(self) -> str:
+        """Asked only once its tools are known to be there."""
+        return ""
+
+    def marks(self, node: str, uuid: str) -> bool:
+        """Whether this device carries the one that we made under this UUID."""
+        return any(signature.uuid == uuid for signature in read_signatures(node))
+
+    def devices_of(self, uuid: str) -> list[Path]:
+        """The block devices that it has put on top of its disks, as sysfs folders."""
+        return []
+
+    def release(self, uuid: str) -> None:
+        """Make it let go of its disks. Does nothing if it is not running."""
+
+    def after_wipe(self, node: str) -> list[Argv]:
+        """Commands that clear what wipefs leaves, on the disk or in the kernel. They may fail."""
+        return []
+
+    def vital_signs(self, uuid: str) -> dict[Path, str]:
+        """Kernel files, and what each holds while all the disks are well."""
+        return {}
+
+    def why_frozen(self, uuid: str) -> str:
+        """Why anything that touches it would now wait for ever."""
+        return ""

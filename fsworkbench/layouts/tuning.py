@@ -1,0 +1,74 @@
+"""The kernel settings that a layout asks for: the scheduler, `tune`, the cap on memory, and cgroups."""
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.host import cgroups
+from fsworkbench.layouts import md, undo
+from fsworkbench.layouts.action import Action, Command, Setting
+from fsworkbench.layouts.filesystem import Filesystem
+from fsworkbench.layouts.site import Site
+from fsworkbench.layouts.stack import Argv, Stack
+from fsworkbench.layouts.volume import Volume
+from fsworkbench.plan.layout import Layout
+
+READ_AHEAD = "read_ahead_kb"
+# Not `write_cache`, which stops flushes, nor `iostats`, which would blind the check of every figure.
+QUEUE_SETTINGS = (READ_AHEAD, "nr_requests", "max_sectors_kb", "nomerges", "rq_affinity", "wbt_lat_usec", "add_random")
+SETTINGS = QUEUE_SETTINGS + md.SETTINGS
+_SUMMARY = "tuning"
+_AS_FAST_AS_THE_DISKS = {"sync_speed_max": "50000000"}  # md's own limit is 200 MB/s, to spare other work.
+
+
+def check(layout: Layout) -> None:
+    for name, value in layout.tune.items():
+        if name not in SETTINGS:
+            raise InputError(f"tune: '{name}' is not a setting that a plan can change. {suggest(name, SETTINGS)}")
+        if name == "bitmap" and value not in ("none", "internal"):
+            raise InputError(f"tune: bitmap is none or internal, not '{value}'.")
+        if name != "bitmap" and not (value.isascii() and value.isdecimal() and len(value) < 10):
+            raise InputError(f"tune: {name} is a whole number with no unit, not '{value}'.")
+
+
+def of_disks(layout: Layout, disks: Argv) -> list[Action]:
+    """The scheduler goes first, since changing it resets other settings."""
+    settings: dict[str, str] = {"scheduler": layout.scheduler} if layout.scheduler else {}
+    settings |= {name: value for name, value in layout.tune.items() if name in QUEUE_SETTINGS}
+    return [
+        Setting(_SUMMARY, f"queue/{name}", value, disk, resets=("nr_requests",) * (name == "scheduler"))
+        for disk in disks
+        for name, value in settings.items()
+    ]
+
+
+def of_volume(volume: Volume, layout: Layout, node: str) -> list[Action]:
+    own = set(volume.settings(layout)) - {"bitmap"}
+    files = {f"md/{name}": value for name, value in (_AS_FAST_AS_THE_DISKS | layout.tune).items() if name in own}
+    files |= {f"queue/{READ_AHEAD}": layout.tune[READ_AHEAD]} if READ_AHEAD in layout.tune else {}
+    return [Setting(_SUMMARY, file, value, node, put_back=False) for file, value in files.items()]
+
+
+def of_filesystem(filesystem: Filesystem, stack: Stack) -> list[Action]:
+    layout, file = stack.layout, filesystem.own_read_ahead(stack)
+    actions: list[Action] = list(filesystem.cap_own_cache(stack, layout.memory)) if layout.memory else []
+    if file and READ_AHEAD in layout.tune:
+        actions.append(Setting(_SUMMARY, str(file), layout.tune[READ_AHEAD], put_back=False))
+    return actions
+
+
+def make_cgroups(site: Site, limited: bool, memory_bytes: int | None) -> list[Action]:
+    """Under v2, one group has both controllers."""
+    wanted: list[cgroups.Controller] = []
+    wanted += ["io"] if limited else []
+    wanted += ["memory"] if memory_bytes else []
+    actions: list[Action] = []
+    for group in dict.fromkeys(map(site.cgroup, wanted)):
+        summary, handed_down = "making a cgroup", str(group.with_name("cgroup.subtree_control"))
+        off = [one for one in wanted if site.cgroup(one) == group and cgroups.needs_enabling(group.parent, one)]
+        actions.append(Command(summary, ("mkdir", str(group)), undo.RemoveCgroup(path=group, disable=tuple(off))))
+        actions += [Setting(summary, handed_down, f"+{controller}", put_back=False) for controller in off]
+    if memory_bytes:
+        group = site.cgroup("memory")
+        settings = cgroups.memory_settings(group.parent, memory_bytes)
+        actions += [
+            Setting("capping memory", str(group / file), value, put_back=False) for file, value in settings.items()
+        ]
+    return actions

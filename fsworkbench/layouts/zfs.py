@@ -1,0 +1,194 @@
+"""OpenZFS: a pool of our own with its one root dataset, mounted as any other filesystem is."""
+
+import os
+import re
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from fsworkbench.errors import InputError, WorkbenchError
+from fsworkbench.fragmentation import zdb
+from fsworkbench.fragmentation.tally import CountFragments
+from fsworkbench.host import commands, sysfs
+from fsworkbench.host.mount_trial import COMMON_OPTIONS
+from fsworkbench.host.mounts import Mount
+from fsworkbench.host.signatures import read_signatures
+from fsworkbench.layouts.action import Setting
+from fsworkbench.layouts.filesystem import Filesystem, Offers
+from fsworkbench.layouts.options import split_mount_options
+from fsworkbench.layouts.stack import Argv, Shape, Stack, own_name
+from fsworkbench.layouts.volume import require_disks
+from fsworkbench.layouts.zfs_properties import codec_named, codec_property, create_options
+from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.units import GIB, KIB, MIB
+from fsworkbench.record.events import Survey
+
+_STATISTICS = Path("/proc/spl/kstat/zfs")
+_MODULE = Path("/sys/module/zfs")
+_SAME_AS = {"linear": "raid0", "raid5": "raidz1", "raid6": "raidz2"}
+_TITLES = {"raid0": "stripe", "raid1": "mirror", "raid10": "striped mirrors"}
+_LABEL_BYTES = 256 * KIB
+_LEAST_CACHE_BYTES = 32 * MIB
+
+
+class Zfs(Filesystem):
+    name = module = "zfs"
+    summary = "Copy-on-write, with checksums, compression, RAID and a cache of its own."
+    offers = Offers("all", "yes", "yes", "yes", "mounted", "not raidz", "as written", "yes")
+    min_disk_bytes = 128 * MIB
+    build_tools = ("zpool", "zfs", "zdb")
+    how_to_get = "Install OpenZFS's module (on Debian zfs-dkms, from contrib), or pick another filesystem."
+    codecs = "lz4, zle, gzip:1 to 9 and zstd:1 to 19"
+    layout_keys = ("properties",)
+    raids = ("raid0", "raid1", "raid10", "raidz1", "raidz2", "raidz3")
+    goes_on_volumes = allocates = maps_live = False
+    wants_partitions = has_own_cache = True
+
+    def is_loaded(self) -> bool:
+        return _STATISTICS.exists()
+
+    def why_too_old(self) -> str:
+        version = re.match(r"(\d+)\.(\d+)", sysfs.read(_MODULE / "version"))
+        old = version and (int(version[1]), int(version[2])) < (2, 1)
+        return f"OpenZFS {version[0]} is too old. Install 2.1 or later." if version and old else ""
+
+    def raid(self, layout: Layout) -> str:
+        return _SAME_AS.get(raid := super().raid(layout), raid)
+
+    def raid_title(self, layout: Layout) -> str:
+        return _TITLES.get(raid := self.raid(layout), raid)
+
+    def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
+        raid, count = self.raid(layout), len(disk_bytes)
+        if raid == "raid0":
+            return Shape(sum(disk_bytes))
+        if raid == "raid10":
+            if count < 4 or count % 2:
+                raise InputError(f"striped mirrors need 4, 6, 8 or more disks in pairs, not {count}.")
+            return Shape(sum(map(min, disk_bytes[::2], disk_bytes[1::2])), 1, 2)
+        spare = max(count - 1, 1) if raid == "raid1" else int(raid[-1])
+        require_disks(self.raid_title(layout), spare + 1, disk_bytes)
+        return Shape(min(disk_bytes) * (count - spare), spare, count / (count - spare))
+
+    def check_options(self, layout: Layout) -> None:
+        if layout.mkfs_options:
+            raise InputError("ZFS takes properties in place of mkfs_options. Give it a [[layout]] of its own.")
+        if odd := [one for one in split_mount_options(layout.mount_options) if not COMMON_OPTIONS.fullmatch(one)]:
+            raise InputError(f"ZFS has no mount option '{odd[0]}'. Its own settings are properties.")
+        create_options(layout)
+
+    def room_bytes(self, layout: Layout, usable_bytes: int) -> int:
+        return usable_bytes - min(max(usable_bytes // 32, 128 * MIB), usable_bytes // 2, 128 * GIB)
+
+    def mkfs(self, stack: Stack, options: Argv) -> Argv:
+        """-f lets disks differ in size. A mount point of `legacy` keeps ZFS from mounting it anywhere itself."""
+        raid, devices = self.raid(stack.layout), stack.devices
+        if raid == "raid10":
+            vdevs = tuple(word for pair in zip(devices[::2], devices[1::2], strict=True) for word in ("mirror", *pair))
+        else:
+            vdevs = (*{"raid0": (), "raid1": ("mirror",)}.get(raid, (raid,)), *devices)
+        settings = ("-m", "legacy", "-o", f"cachefile={_cache_file(stack)}", *create_options(stack.layout))
+        return ("zpool", "create", "-f", *settings, own_name(stack.uuid), *vdevs)
+
+    def source(self, stack: Stack) -> str:
+        return own_name(stack.uuid)
+
+    def cap_own_cache(self, stack: Stack, size_bytes: int) -> list[Setting]:
+        """ZFS ignores a ceiling below its floor, and a 0 does not bring back the size that it chose itself."""
+        return [
+            Setting(
+                "capping ZFS's cache",
+                f"{_MODULE}/parameters/zfs_arc_{bound}",
+                str(size),
+                in_force=partial(_cache_statistic, f"c_{bound}"),
+                objection=partial(self.why_cache_cannot_be_capped, stack.uuid),
+            )
+            for bound, size in (("min", _LEAST_CACHE_BYTES), ("max", size_bytes))
+        ]
+
+    def why_cache_cannot_be_capped(self, uuid: str = "") -> str:
+        others = ", ".join(sorted({state.parent.name for state in _STATISTICS.glob("*/state")} - {own_name(uuid)}))
+        return others and f"ZFS has one cache for all pools, and {others} is imported. Export it, or leave out memory."
+
+    def marks(self, node: str, uuid: str) -> bool:
+        return any(signature.label == own_name(uuid) for signature in read_signatures(node))
+
+    def is_foreign(self, mount: Mount, uuid: str) -> bool:
+        return mount.source != own_name(uuid)
+
+    def release(self, uuid: str) -> None:
+        if _state_file(uuid).exists():
+            commands.run("zpool", "export", own_name(uuid))  # Unlike `destroy`, this can be taken back.
+
+    def after_wipe(self, node: str) -> list[Argv]:
+        """wipefs leaves the four labels, two at each end, in which `zpool import` would still find the pool."""
+        number = sysfs.device_number(node)
+        end = sysfs.size_bytes(sysfs.folder_of(number)) // _LABEL_BYTES * _LABEL_BYTES if number else 0
+        starts = (0, end - 2 * _LABEL_BYTES) if end else ()
+        return [("blkdiscard", "--zeroout", f"--offset={at}", f"--length={2 * _LABEL_BYTES}", node) for at in starts]
+
+    def vital_signs(self, uuid: str) -> dict[Path, str]:
+        return {_state_file(uuid): "ONLINE"}
+
+    def why_frozen(self, uuid: str) -> str:
+        if sysfs.read(_state_file(uuid)) != "SUSPENDED":
+            return ""
+        return f"ZFS has suspended the pool until its disks are back, and `zpool clear {own_name(uuid)}` is given."
+
+    def member_numbers(self, mount: Mount) -> set[int]:
+        with suppress(WorkbenchError):
+            listing = commands.run("zpool", "list", "-vHPL", mount.source.partition("/")[0], timeout_s=30).stdout
+            nodes = re.findall(r"^\t(/[^\t]+)", listing, re.MULTILINE)
+            return {number for node in nodes if (number := sysfs.device_number(node))}
+        return set()
+
+    def sync(self, stack: Stack) -> Argv:
+        """syncfs would only write the intent log."""
+        return ("zpool", "sync", own_name(stack.uuid))
+
+    def empty_own_cache(self, stack: Stack) -> list[Argv]:
+        pool, places = own_name(stack.uuid), [word for device in stack.devices for word in ("-d", device)]
+        again = ("zpool", "import", "-N", *places, "-o", f"cachefile={_cache_file(stack)}", pool)
+        return [("zpool", "export", pool), again]
+
+    def has_codec(self, codec: str) -> bool:
+        return codec.partition(":")[0] in (REFERENCE, "lz4", "gzip", "zstd", "zle")
+
+    def set_codec(self, stack: Stack, codec: str, force: bool) -> Argv:
+        return ("zfs", "set", f"compression={codec_property(codec)}", own_name(stack.uuid))
+
+    def compression_of(self, mount: Mount) -> tuple[str, bool]:
+        """Where it cannot be asked, ZFS is taken to compress, as it does by default."""
+        with suppress(WorkbenchError):
+            answer = commands.run("zfs", "get", "-H", "-o", "value", "compression", mount.source, timeout_s=30)
+            return codec_named(answer.stdout.strip()), False
+        return "on", False
+
+    def fragment_counter(self, stack: Stack | None, only: Sequence[Path]) -> Generator[None, None, CountFragments]:
+        if not stack:
+            return (yield from super().fragment_counter(stack, only))
+        for _ in commands.stream(self.sync(stack)):
+            yield
+        return (yield from zdb.fragment_counter(own_name(stack.uuid), _cache_file(stack), only))
+
+    def free_space(self, path: Path, stack: Stack | None) -> Generator[None, None, Survey]:
+        if not stack:
+            return (yield from super().free_space(path, stack))
+        space = os.statvfs(path)
+        return (yield from zdb.free_space(own_name(stack.uuid), _cache_file(stack), space.f_bfree * space.f_frsize))
+
+
+def _cache_file(stack: Stack) -> Path:
+    """Our own, which zdb reads. The machine's own would have the pool imported again at the next boot."""
+    return stack.point.with_name("zpool.cache")
+
+
+def _state_file(uuid: str) -> Path:
+    return _STATISTICS / own_name(uuid) / "state"
+
+
+def _cache_statistic(name: str) -> str:
+    rows = (line.split() for line in sysfs.read(_STATISTICS / "arcstats").splitlines())
+    return next((row[-1] for row in rows if row[0] == name), "")

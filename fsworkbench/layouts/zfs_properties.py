@@ -1,0 +1,65 @@
+"""The ZFS properties that a plan may set. None of them names a path, shares the pool, or outlives it."""
+
+import re
+from collections.abc import Mapping
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.layouts.stack import Argv
+from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.units import parse_size, spell_size
+
+_SWITCH = ("on", "off")
+_CACHED = ("all", "metadata", "none")
+_HASHES = ("sha256", "sha512", "skein", "edonr", "blake3")
+_LEVELS = (*(f"gzip-{level}" for level in range(1, 10)), *(f"zstd-{level}" for level in range(1, 20)))
+_OF_THE_POOL = {"ashift": tuple(map(str, range(9, 17))), "autotrim": _SWITCH}
+_OF_THE_DATASET = {
+    "recordsize": tuple(spell_size(2**power) for power in range(9, 25)),
+    "compression": (*_SWITCH, "lz4", "lzjb", "zle", "gzip", "zstd", "zstd-fast", *_LEVELS),
+    "checksum": (*_SWITCH, "fletcher2", "fletcher4", *_HASHES),
+    "dedup": (*_SWITCH, "verify", *_HASHES),
+    "copies": ("1", "2", "3"),
+    "atime": _SWITCH,
+    "relatime": _SWITCH,
+    "xattr": (*_SWITCH, "sa", "dir"),
+    "acltype": ("off", "posix", "posixacl"),
+    "dnodesize": ("legacy", "auto", "1k", "2k", "4k", "8k", "16k"),
+    "primarycache": _CACHED,
+    "secondarycache": _CACHED,
+    "prefetch": _CACHED,
+    "logbias": ("latency", "throughput"),
+    "sync": ("standard", "always", "disabled"),
+    "direct": ("standard", "always", "disabled"),
+    "redundant_metadata": ("all", "most", "some", "none"),
+}
+PROPERTIES: Mapping[str, Argv] = _OF_THE_POOL | _OF_THE_DATASET
+
+
+def codec_property(codec: str) -> str:
+    return "off" if codec == REFERENCE else codec.replace(":", "-")
+
+
+def codec_named(value: str) -> str:
+    return REFERENCE if value == "off" else re.sub(r"^(\w+)-(\d+)$", r"\1:\2", value)
+
+
+def create_options(layout: Layout) -> Argv:
+    """Compression is always given: ZFS's own default went from off to on in 2.2."""
+    if "compression" in layout.properties and layout.compression != REFERENCE:
+        raise InputError("compression is given twice. Keep the key, or the property.")
+    settings = {"compression": codec_property(layout.compression)}
+    settings |= {name: _checked(name, value) for name, value in layout.properties.items()}
+    return tuple(
+        word for name, value in settings.items() for word in ("-o" if name in _OF_THE_POOL else "-O", f"{name}={value}")
+    )
+
+
+def _checked(name: str, text: str) -> str:
+    if name not in PROPERTIES:
+        raise InputError(f"properties: '{name}' is not one that a plan can set. {suggest(name, PROPERTIES)}")
+    value = spell_size(parse_size(text)) if name == "recordsize" else codec_property(text.lower())
+    value = value if name in ("recordsize", "compression") else text.lower()
+    if value not in PROPERTIES[name]:
+        raise InputError(f"properties: {name} cannot be '{text}'. Choose from: {', '.join(PROPERTIES[name])}.")
+    return value

@@ -1,0 +1,145 @@
+"""Lays out the builds of a plan on a target, with their actions and estimates. It checks nothing on the machine."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+
+from fsworkbench.host.disk import Disk
+from fsworkbench.layouts import blueprint, tuning
+from fsworkbench.layouts.action import Action, Command, Setting
+from fsworkbench.layouts.blueprint import Blueprint, Members
+from fsworkbench.layouts.site import Site, attach_virtual, make_folder, virtual_devices
+from fsworkbench.plan.document import Plan
+from fsworkbench.plan.steps import Change
+from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.plan.target import Directory, Limit, Target, Virtual
+from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
+from fsworkbench.preflight.fit import PlannedStep, plan_step
+from fsworkbench.preflight.places import Place, directory_place, layout_places
+from fsworkbench.record.events import BuildInfo
+
+
+@dataclass(frozen=True)
+class Build:
+    """One layout from mkfs to teardown. It has no actions if there is nothing to do on it, or if it has a `flaw`."""
+
+    info: BuildInfo
+    place: Place
+    steps: list[PlannedStep]
+    flaw: str = ""
+    devices: tuple[str, ...] = ()
+    blueprint: Blueprint | None = None
+    actions: list[Action] = field(default_factory=list)
+    estimate: Estimate = field(default_factory=Estimate)
+
+    @property
+    def live_steps(self) -> list[SweptStep]:
+        return [step.swept for step in self.steps if not step.skip_reason]
+
+    def commands(self) -> list[str]:
+        return [str(action) for action in self.actions]
+
+    def undos(self) -> list[str]:
+        found = [
+            str(action.undo) if isinstance(action, Command) else "put the settings back"
+            for action in reversed(self.actions)
+            if (isinstance(action, Command) and action.undo) or (isinstance(action, Setting) and action.put_back)
+        ]
+        return [undo for at, undo in enumerate(found) if not at or undo != found[at - 1]]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`obstacles` stop a run, and are only notices in a dry run."""
+
+    target: Target
+    site: Site
+    disks: list[Disk]
+    builds: list[Build] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
+
+    @property
+    def built(self) -> list[Build]:
+        return [build for build in self.builds if build.actions]
+
+    @property
+    def seconds(self) -> float:
+        return sum(build.estimate.seconds for build in self.built)
+
+    @property
+    def write_bytes(self) -> int:
+        return int(sum(build.estimate.write_bytes for build in self.built))
+
+    @property
+    def limit(self) -> Limit | None:
+        return self.target.limit if isinstance(self.target, Virtual) else None
+
+    @property
+    def disk_bytes(self) -> list[int]:
+        target = self.target
+        return [target.size_bytes] * target.count if isinstance(target, Virtual) else [d.size_bytes for d in self.disks]
+
+    @property
+    def members(self) -> list[Disk]:
+        """The real disks that will be erased."""
+        return self.disks[: max((build.place.members for build in self.built), default=0)]
+
+
+def draw_up(
+    plan: Plan,
+    schedule: Schedule,
+    hold: bool,
+    done: Collection[int] = (),
+    flaw_of: Callable[[Place], str] = lambda _: "",
+) -> Schedule:
+    """Fills an empty schedule. With `hold`, a layout is built even if no step applies. Builds in `done` never are."""
+    if isinstance(schedule.target, Directory):
+        places = [directory_place(schedule.target)]
+    else:
+        places, dropped = layout_places(plan.layouts(), schedule.disk_bytes)
+        schedule.notices.extend(dropped)
+    outlines, sequences = [], {}
+    for place in places:
+        changes, flaw = place.layout.steps if place.layout else {}, flaw_of(place)
+        if repr(changes) not in sequences:
+            sequences[repr(changes)] = plan.sequences(changes)
+        outlines += [_outline(place, sequence, flaw) for sequence in sequences[repr(changes)]]
+    idle = hold and not any(build.live_steps for build in outlines)
+    erased = 0
+    for index, build in enumerate(outlines):
+        if index in done or not (build.live_steps or (idle and build is outlines[-1])):
+            schedule.builds.append(replace(build, flaw=""))
+        elif build.flaw:
+            schedule.builds.append(build)
+        else:
+            schedule.builds.append(_with_actions(build, schedule, erased))
+            erased = max(erased, build.place.members)
+    return schedule
+
+
+def _outline(place: Place, sequence: list[SweptStep], flaw: str) -> Build:
+    variant = ", ".join(one.variant for one in sequence if isinstance(one.step, Change) and one.variant)
+    return Build(
+        BuildInfo(label=place.label, variant=variant), place, [plan_step(one, place) for one in sequence], flaw
+    )
+
+
+def _with_actions(build: Build, schedule: Schedule, erased: int) -> Build:
+    """The first `erased` disks have been used by an earlier build."""
+    place, site, real = build.place, schedule.site, schedule.disks[: build.place.members]
+    actions, drawn = [make_folder(site)], None
+    members = Members({disk.path: disk.size_bytes for disk in real}, real, place.part_bytes)
+    if isinstance(schedule.target, Virtual):
+        members = Members(dict.fromkeys(virtual_devices(place.members), place.sizes[0]))
+        actions += attach_virtual(site, place.members, place.sizes[0])
+    actions += tuning.make_cgroups(site, bool(schedule.limit), cgroup_memory(place))
+    actions += [action for disk in real[erased:] for action in blueprint.erase(disk)]
+    if place.layout:
+        drawn = blueprint.draw(place.layout, place.shape, members, site)
+        actions += drawn.actions
+    cost = estimate(build.live_steps, place, pace_of(real), schedule.limit)
+    return replace(build, devices=members.paths, blueprint=drawn, actions=actions, estimate=cost)
+
+
+def cgroup_memory(place: Place) -> int | None:
+    return None if place.filesystem.has_own_cache else place.memory_bytes

@@ -1,0 +1,63 @@
+"""What an operator should know about a schedule that can run."""
+
+from collections.abc import Iterator
+
+from fsworkbench.engines import fio
+from fsworkbench.host import sysfs
+from fsworkbench.layouts.tuning import QUEUE_SETTINGS
+from fsworkbench.plan.steps import Age, Bench
+from fsworkbench.plan.target import Virtual
+from fsworkbench.preflight.builds import Build, Schedule
+from fsworkbench.record.events import NOT_ASKED_FOR
+
+AGING_A_DIRECTORY = "Aging in a directory breaks up the real free space of its filesystem, and that outlasts the run."
+
+
+def notices_for(schedule: Schedule) -> Iterator[str]:
+    yield from (f"{build.info.label} will fail: {build.flaw}" for build in schedule.builds if build.flaw)
+    yield from _idle_steps(schedule)
+    for build in schedule.built:
+        yield from _of_steps(build)
+        yield from _of_disks(build, schedule)
+        if isinstance(schedule.target, Virtual):
+            yield from _of_virtual_disks(build, schedule.target)
+    if unused := schedule.disks[len(schedule.members) :]:
+        yield f"No layout uses {', '.join(disk.name for disk in unused)}, which will stay untouched."
+
+
+def _idle_steps(schedule: Schedule) -> Iterator[str]:
+    reasons: dict[tuple[int, str], list[str]] = {}
+    for step in (step for build in schedule.builds for step in build.steps):
+        reasons.setdefault((step.swept.number, step.swept.step.task), []).append(step.skip_reason)
+    for (number, task), found in reasons.items():
+        if all(found):
+            causes = ["its `only` fits no layout here" if why == NOT_ASKED_FOR else why for why in dict.fromkeys(found)]
+            yield f"Step {number} ({task}) will not run: {'; '.join(causes)}."
+
+
+def _of_steps(build: Build) -> Iterator[str]:
+    steps = [swept.step for swept in build.live_steps]
+    if not build.place.layout and any(isinstance(step, Age) for step in steps):
+        yield AGING_A_DIRECTORY
+    for step in (step for step in steps if isinstance(step, Bench)):
+        if step.engine == "auto" and step.data == "random" and (cause := fio.why_unusable()):
+            yield f"bench runs on the built-in engine, at depth 1, because {cause}"
+        elif step.depth > 1 and (step.engine == "builtin" or step.data == "text"):
+            yield f"The built-in engine has one request in flight, so it cannot reach depth {step.depth}."
+
+
+def _of_disks(build: Build, schedule: Schedule) -> Iterator[str]:
+    place = build.place
+    if place.shape.caution:
+        yield place.shape.caution
+    if place.layout and (place.layout.scheduler or set(place.layout.tune) & set(QUEUE_SETTINGS)):
+        for disk in (disk for disk in schedule.disks[: place.members] if sysfs.is_partition(disk.folder)):
+            yield f"Until the layout is taken down, its queue settings hold for all of {disk.folder.parent.name}."
+
+
+def _of_virtual_disks(build: Build, target: Virtual) -> Iterator[str]:
+    tasks = {swept.step.task for swept in build.live_steps}
+    if {"age", "bench"} <= tasks and not target.limit:
+        yield "With no limit, the host's own storage sets the speed, and hides what aging does. Try the limit hdd."
+    if "bench" in tasks and build.place.members > 1 and target.limit and target.limit.iops:
+        yield "An IOPS limit counts each piece of a stripe, which a real disk would merge. For RAID, limit MB/s alone."

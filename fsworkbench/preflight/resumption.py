@@ -1,0 +1,72 @@
+"""What is left of a run that ended early, checked against the machine as it is now."""
+
+import platform
+
+from pydantic import ValidationError
+
+from fsworkbench.errors import Refusal
+from fsworkbench.host import sysfs
+from fsworkbench.host.disks import Inventory
+from fsworkbench.host.trust import require_trusted
+from fsworkbench.plan.target import Disks, Pick, Target
+from fsworkbench.preflight.builds import Schedule
+from fsworkbench.preflight.schedule import prepare
+from fsworkbench.record.events import RunResumed
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.record.log import read_run
+from fsworkbench.record.requests import Order
+from fsworkbench.record.state import RunState
+
+_START_AGAIN = "Start a new run from its plan.toml."
+
+
+def require_resumable(folder: RunFolder) -> RunState:
+    state = read_run(folder)
+    if state.status == "running":
+        raise Refusal(f"Run {folder.id} is still going on. `fsworkbench attach {folder.id}` shows it.")
+    if state.status == "finished" or not state.unfinished_builds():
+        raise Refusal(f"Run {folder.id} has no unfinished layout, so there is nothing to resume.")
+    if state.start.host.get("name") != platform.node():
+        raise Refusal(f"Run {folder.id} was made on another machine, {state.start.host.get('name')}. {_START_AGAIN}")
+    return state
+
+
+def prepare_resumption(folder: RunFolder, overwrite: bool) -> tuple[Order, Schedule, RunResumed]:
+    state = require_resumable(folder)
+    if folder.journal.exists():
+        raise Refusal(f"Run {folder.id} has left things behind. Run `fsworkbench cleanup` first.")
+    require_trusted(folder.order, "It is not resumed.")
+    try:
+        order = Order.model_validate_json(folder.order.read_bytes())
+    except (OSError, ValidationError):
+        raise Refusal(f"{folder.order} is missing or damaged. {_START_AGAIN}") from None
+    order = order.model_copy(update={"target": _found_again(order.target, overwrite), "hold": False})
+    left = state.unfinished_builds()
+    schedule = prepare(order.plan, order.target, state.start.id, done=set(range(len(state.builds))) - set(left))
+    if schedule.site.folder.exists():
+        raise Refusal(f"{schedule.site.folder} is there already, as if a copy of this run were using it.")
+    planned = [(at, step.swept.title) for at, build in enumerate(schedule.builds) for step in build.steps]
+    if [build.info for build in schedule.builds] != state.start.builds or planned != [
+        (step.build, step.title) for step in state.start.steps
+    ]:
+        raise Refusal(f"The plan of run {folder.id} no longer gives the same layouts and steps here. {_START_AGAIN}")
+    notices = [f"Resumed at {state.builds[left[0]].info.title}."]
+    if (kernel := platform.release()) != state.start.host.get("kernel"):
+        notices.append(f"From there on, the kernel is {kernel}.")
+    steps = [step.id for step in state.start.steps if step.build in left and not step.skip_reason]
+    return order, schedule, RunResumed(steps=steps, notices=notices)
+
+
+def _found_again(target: Target, overwrite: bool) -> Target:
+    """By id, since names change, after a reboot above all."""
+    if not isinstance(target, Disks):
+        return target
+    nodes = {id: sysfs.node(folder) for folder, id in Inventory().ids.items()}
+    for pick in target.picks:
+        if pick.id not in nodes:
+            raise Refusal(
+                f"The disk {pick.id}, which was {pick.path}, is not here. Plug it in. "
+                "One with no serial is not known again once it was detached, and needs a new run."
+            )
+    picks = tuple(Pick(path=nodes[pick.id or ""], id=pick.id, overwrite=overwrite) for pick in target.picks)
+    return target.model_copy(update={"picks": picks})

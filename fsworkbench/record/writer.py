@@ -1,0 +1,89 @@
+"""Appends to the event log, and keeps the checkpoint and the summary up to date."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from fsworkbench.plan.units import MIB
+from fsworkbench.record import events
+from fsworkbench.record.folder import RunFolder, write_whole
+from fsworkbench.record.log import Checkpoint, Reader
+from fsworkbench.record.state import RunState, begin, fold
+from fsworkbench.record.summary import save_summary
+
+_RESERVE_BYTES = 2 * MIB
+_MILESTONES = events.RunResumed | events.StepEnded | events.BuildReady | events.BuildEnded | events.RunEnded
+
+
+class Writer:
+    """It never raises. Once the disk has refused a write, `failure` says why, and the run should stop."""
+
+    def __init__(self, folder: RunFolder, state: RunState, length: int) -> None:
+        self._folder, self.state, self._length = folder, state, length
+        self._log = os.open(folder.events, os.O_WRONLY)
+        os.ftruncate(self._log, length)  # A runner may have been killed in the middle of a line.
+        self.lock = threading.RLock()
+        self.failure = ""
+
+    @classmethod
+    def begin(cls, folder: RunFolder, start: events.RunStarted) -> "Writer":
+        first = events.Entry(at=time.time(), event=start)
+        write_whole(folder.events, first.model_dump_json() + "\n")
+        writer = cls(folder, begin(start, first.at), folder.events.stat().st_size)
+        writer._save()
+        return writer
+
+    @classmethod
+    def reopen(cls, folder: RunFolder) -> "Writer":
+        reader = Reader(folder)
+        reader.poll()
+        return cls(folder, reader.state, reader.offset)
+
+    def emit(self, event: events.Event, at: float | None = None) -> None:
+        with self.lock:
+            entry = events.Entry(at=at or time.time(), event=event)
+            fold(self.state, entry)
+            if isinstance(event, events.RunEnded):
+                with suppress(OSError):
+                    self._folder.reserve.unlink()
+                # Whoever sees the last event finds the final summary.
+                self._try(lambda: save_summary(self._folder, self.state))
+            self._try(lambda: self._append(entry.model_dump_json().encode() + b"\n"))
+            if isinstance(event, _MILESTONES):
+                self._try(self._save)
+
+    def close(self) -> None:
+        os.close(self._log)
+
+    def _try(self, write: Callable[[], None]) -> None:
+        try:
+            write()
+        except OSError as error:
+            self.failure = self.failure or f"The results cannot be saved in {self._folder.path}: {error.strerror}."
+            with suppress(OSError):
+                self._folder.reserve.unlink(missing_ok=True)
+                write()
+
+    def _append(self, line: bytes) -> None:
+        """A line that does not fit is taken back whole."""
+        written = 0
+        try:
+            while written < len(line):
+                written += os.pwrite(self._log, line[written:], self._length + written)
+        except OSError:
+            os.ftruncate(self._log, self._length)
+            raise
+        self._length += written
+
+    def _save(self) -> None:
+        os.fsync(self._log)
+        write_whole(self._folder.checkpoint, Checkpoint(offset=self._length, state=self.state).model_dump_json())
+        save_summary(self._folder, self.state)
+
+
+def set_space_aside(folder: RunFolder) -> None:
+    """Random bytes, since a filesystem may compress zeros to nothing."""
+    with folder.reserve.open("wb") as reserve:
+        reserve.write(os.urandom(_RESERVE_BYTES))

@@ -1,0 +1,52 @@
+"""Runs a generator of events to its end, or until the operator, a disk or the results' own disk says otherwise."""
+
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TypeVar
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.record import events
+from fsworkbench.record.writer import Writer
+from fsworkbench.runner.health import Health
+from fsworkbench.runner.inbox import POLL_S, Inbox
+
+T = TypeVar("T")
+
+
+class CutShort(Exception):
+    """The work in hand was ended, through no fault of its own."""
+
+
+class Driver:
+    """`on_tick` is called between any two events."""
+
+    def __init__(self, writer: Writer, inbox: Inbox, health: Health, on_tick: Callable[[], None]) -> None:
+        self._writer, self._inbox, self._health, self._on_tick = writer, inbox, health, on_tick
+        self._checked_at = 0.0
+
+    def drive(self, work: Generator[events.Event | None, None, T], is_step: bool = False) -> T:
+        with closing(work):
+            while True:
+                try:
+                    event = next(work)
+                except StopIteration as done:
+                    return done.value  # type: ignore[no-any-return]
+                # A figure is recorded only if the disks were well up to its end.
+                if isinstance(event, events.Measurement) or time.monotonic() > self._checked_at + POLL_S:
+                    self._require_health()
+                if event:
+                    self._writer.emit(event)
+                self.tick()
+                if self._inbox.stopping or (is_step and self._inbox.end_step):
+                    raise CutShort
+
+    def tick(self) -> None:
+        self._inbox.poll()
+        self._inbox.stopping |= bool(self._writer.failure)
+        self._on_tick()
+
+    def _require_health(self) -> None:
+        self._checked_at = time.monotonic()
+        if fault := self._health.fault():
+            raise WorkbenchError(fault)

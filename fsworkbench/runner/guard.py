@@ -1,0 +1,36 @@
+"""The last check, just before each command that destroys anything."""
+
+from pathlib import Path
+
+from fsworkbench.errors import Refusal
+from fsworkbench.host import disks, locks, sysfs
+from fsworkbench.host.consent import require_free, require_same
+from fsworkbench.host.disk import Disk
+from fsworkbench.layouts.action import Command
+from fsworkbench.plan.target import Disks
+from fsworkbench.preflight.builds import Build, Schedule
+
+
+def check_again(node: str, command: Command, build: Build, schedule: Schedule) -> None:
+    disk = disks.examine(node)
+    require_free(disk)
+    holds_more = bool(disk.signatures or sysfs.partitions(disk.folder))
+    if not _is_ours_to_erase(disk, build, schedule) or (command.needs_blank and holds_more):
+        raise Refusal(f"{disk.name} has changed since the run began ({disk.verdict}), so it was left alone.")
+    locks.claim(disk.folder, schedule.site.run_id)
+
+
+def _is_ours_to_erase(disk: Disk, build: Build, schedule: Schedule) -> bool:
+    parts = build.blueprint.parts.items() if build.blueprint else ()
+    if any(disk.folder in part.devices_of(uuid) for uuid, part in parts):
+        return True
+    if not isinstance(schedule.target, Disks):
+        return Path(sysfs.loop_files().get(disk.folder, "")).parent == schedule.site.folder
+    for before, pick in zip(schedule.disks, schedule.target.picks, strict=True):
+        if disk.path == before.path:
+            require_same(disk, pick)
+            known = set(disk.signatures) <= set(before.signatures)
+            return known or any(part.marks(disk.path, uuid) for uuid, part in parts)
+        if disk.id == f"{before.id}-part1":  # The one partition of a table that this build has just made.
+            return True
+    return False

@@ -1,0 +1,86 @@
+"""The layouts that the Layout tab offers: a row for each way of joining disks, and a cell for each filesystem."""
+
+from dataclasses import dataclass
+
+from fsworkbench.errors import InputError
+from fsworkbench.layouts.registry import FILESYSTEMS, VOLUMES
+from fsworkbench.plan.fields import Table
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.sweep import sweep_layout
+from fsworkbench.plan.target import Directory
+from fsworkbench.preflight import needs
+from fsworkbench.preflight.labels import volume_title
+from fsworkbench.preflight.places import Place, idle_keys, place_of
+from fsworkbench.tui.draft import Draft
+
+# The ways in which filesystems join disks themselves, each with the name that it has where that differs.
+_OWN_RAIDS = {
+    "raid0": "raid0",
+    "raid1": "raid1",
+    "raid10": "raid10",
+    "raid5": "raid5, raidz1",
+    "raid6": "raid6, raidz2",
+    "raidz3": "raidz3",
+    "raid1c3": "raid1c3",
+    "raid1c4": "raid1c4",
+}
+_OPTIONS = ("disks", "chunk", "align", "resync", "metadata_raid", "properties", "compression", "mkfs_options")
+_COMMON_OPTIONS = ("mount_options", "use", "memory", "scheduler", "tune")
+_TRIED = {"chunk": "64K", "align": False, "resync": "skip", "metadata_raid": "dup", "properties": "atime=off"}
+
+
+@dataclass(eq=False)
+class Choice:
+    """`place` is what it would be on the target, or why it cannot be."""
+
+    table: Table
+    ticked: bool = False
+    place: Place | str = ""
+
+    def weigh(self, draft: Draft) -> None:
+        self.place = _place(self.table, draft)
+        self.ticked &= isinstance(self.place, Place)
+
+    def option_keys(self) -> list[str]:
+        """Only those that mean something for it."""
+        layout = sweep_layout(
+            {key: self.table[key] for key in ("filesystem", "volume", "raid") if key in self.table} | _TRIED, ""
+        )[0]
+        filesystem = FILESYSTEMS[layout.filesystem]
+        idle = idle_keys(layout) + ["disks"] * (layout.volume == "single")
+        idle += ["compression"] * (not filesystem.codecs) + ["mkfs_options"] * (not filesystem.mkfs_flags)
+        return [key for key in _OPTIONS + _COMMON_OPTIONS if key not in idle]
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    choices: list[Choice]
+
+
+def rows() -> list[Row]:
+    volumes: dict[str, Table] = {"one disk": {}}
+    for name, volume in VOLUMES.items():
+        for raid in volume.raids:
+            table: Table = {"volume": name, "raid": raid}
+            volumes[volume_title(Layout(**table))] = table
+    volumes |= {f"own {title}": {"volume": "native", "raid": raid} for raid, title in _OWN_RAIDS.items()}
+    del volumes["md linear"]
+    return [
+        Row(title, [Choice({"filesystem": name} | table) for name in FILESYSTEMS]) for title, table in volumes.items()
+    ]
+
+
+def _place(table: Table, draft: Draft) -> Place | str:
+    if not draft.disk_bytes:
+        in_directory = isinstance(draft.target, Directory)
+        return (
+            "A directory is measured on the filesystem that it is on."
+            if in_directory
+            else "Pick disks first, in tab 1."
+        )
+    try:
+        place = place_of(sweep_layout(table, "")[0], draft.disk_bytes)
+    except InputError as error:
+        return str(error)
+    return next(needs.for_place(place, draft.disks[: place.members]), place)

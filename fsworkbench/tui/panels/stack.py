@@ -1,0 +1,40 @@
+"""A layout as a picture: disks, volume and filesystem, from left to right."""
+
+from rich.text import Text
+
+from fsworkbench.plan.units import counted, format_size, spell_size
+from fsworkbench.preflight.labels import volume_title
+from fsworkbench.preflight.places import Place
+from fsworkbench.tui.theme import colors
+
+_JOINTS = {1: "─", 2: "┬┘", 3: "┬┤┘"}
+
+
+def gives(place: Place) -> str:
+    survives = place.shape.survives
+    return f"{format_size(place.shape.usable_bytes)} usable, survives " + (
+        counted(survives, "failure") if survives else "none"
+    )
+
+
+def stack_picture(place: Place, disk_names: list[str]) -> Text:
+    """Three lines."""
+    palette, count = colors(), place.members
+    names = (disk_names or [f"disk{number + 1}" for number in range(count)])[:count]
+    names = names if count <= 3 else [names[0], f"{count - 2} more", names[-1]]
+    width = max(map(len, names))
+    lines = [Text(f"{name:{width}} ─{joint}") for name, joint in zip(names, _JOINTS[len(names)], strict=True)]
+    lines += [Text(" " * (width + 3)) for _ in range(3 - len(lines))]
+    volume = volume_title(place.layout) if place.layout else ""
+    volume += f" {spell_size(place.shape.stripe.chunk_bytes)}" if place.shape.stripe else ""
+    filesystem = place.filesystem.name
+    for stage in (volume, filesystem) if place.volume else (f"{filesystem} {volume}".strip(),):
+        lines[0].append_text(Text.assemble("─▶ ", (f" {stage} ", f"reverse {palette.primary}"), " "))
+    survives = place.shape.survives
+    lines[1].append(f"   {format_size(place.shape.usable_bytes)} usable of {format_size(sum(place.sizes))}. ")
+    lines[1].append(f"Survives {counted(survives, 'failed disk')}." if survives else "A failed disk loses all.")
+    offers = [
+        name.replace("_", "-") for name, word in place.filesystem.offers._asdict().items() if word in ("yes", "all")
+    ]
+    lines[2].append(f"   Offers {', '.join(offers).replace('trim', 'TRIM')}; i compares.", palette.muted)
+    return Text("\n").join(lines)
