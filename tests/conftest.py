@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--share", default="1/1", help="Run only this share of the tests, such as 2/4.")
+
+
+def pytest_collection_modifyitems(config, items):
+    mine, of = map(int, config.getoption("share").split("/"))
+    items[:] = items[mine - 1 :: of]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -1,5 +1,6 @@
 """Runs the real command, and makes real devices for it. Nothing here uses the code under test."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -7,7 +8,8 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import pytest
 import tomli_w
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+LOOP_CTL_ADD, LOOP_CTL_REMOVE = 0x4C80, 0x4C81
 COMMAND = (sys.executable, "-m", "fsworkbench")
 AS_NOBODY = (
     *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"),
@@ -73,6 +76,11 @@ def add_partitions(device):
     """For kernels that cannot read the partition table themselves."""
     subprocess.run(["partx", "--add", device], capture_output=True)
     wait_for(lambda: os.path.exists(f"{device}p2"))
+
+
+def remove_loop_device(number):
+    with open("/dev/loop-control", "rb") as control, suppress(OSError):
+        return fcntl.ioctl(control, LOOP_CTL_REMOVE, number) >= 0
 
 
 class Rig:
@@ -138,13 +146,32 @@ class Rig:
     def disk(self, device):
         return next(disk for disk in self.json("disks") if disk["path"] == device)
 
-    def loop(self, size=320 * MIB, backing=None, options=("--direct-io=on",)):
+    def _new_loop_device(self, least):
+        """Its name is ours alone: whoever looks for a free one gets a lower number."""
+        with open("/dev/loop-control", "rb") as control:
+            for number in count(least):
+                with suppress(FileExistsError):
+                    fcntl.ioctl(control, LOOP_CTL_ADD, number)
+                    break
+        self.later.callback(wait_for, partial(remove_loop_device, number), 20)
+        return f"/dev/loop{number}"
+
+    def loop(self, size=320 * MIB, backing=None, options=("--direct-io=on",), number=1000):
         if not backing:
             backing = self.folder / f"disk{next(self._serial)}.img"
             sh("truncate", "--size", size, backing)
-        device = sh("losetup", "--find", "--show", "--partscan", *options, backing)
+        device = self._new_loop_device(number)
+        sh("losetup", "--partscan", *options, device, backing)
         self.later.callback(self.detach, device, backing)
         return device
+
+    def swap(self, device):
+        """Puts another, blank disk behind the same name, and returns its file."""
+        sh("truncate", "--size=32M", image := self.folder / f"disk{next(self._serial)}.img")
+        sh("losetup", "--detach", device)
+        wait_for(lambda: not subprocess.run(["losetup", device, image], capture_output=True).returncode)
+        self.later.callback(self.detach, device, image)
+        return image
 
     def detach(self, device, backing):
         if sh("losetup", "--list", "--noheadings", "--output=BACK-FILE", device) == str(backing):
@@ -187,6 +214,10 @@ class Rig:
         """Whatever of our runs is still on the machine."""
         ids = [folder.name for folder in self.home.glob("runs/*")]
         tables = Path("/proc/self/mountinfo").read_text().splitlines()
-        tables += [path.read_text() for path in Path("/sys/block").glob("loop*/loop/backing_file")]
-        tables += [str(path) for level in ("", "*/") for path in Path("/sys/fs/cgroup").glob(f"{level}fsworkbench-*")]
+        tables += (
+            sh("losetup", "--list", "--noheadings", "--output=BACK-FILE").splitlines()
+            if shutil.which("losetup")
+            else []
+        )
+        tables += [str(path) for path in Path("/sys/fs/cgroup").rglob("fsworkbench-*")]
         return [*self.scratch.iterdir(), *(line for line in tables if any(run in line for run in ids))]

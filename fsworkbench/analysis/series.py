@@ -11,6 +11,7 @@ _MEASURED_SOMETHING_ELSE = {
     "cached": "the cache did the work",
     "host-cached": "the host's cache may have done the work",
     "limit-escaped": "the limit did not hold",
+    "too-brief": "it was over before the limit took hold",
 }
 _ENOUGH_REPEATS = 3
 

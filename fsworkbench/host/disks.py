@@ -21,13 +21,15 @@ from fsworkbench.host.usage import Usage, claimed_by_kernel
 _NOT_DISKS = re.compile(r"(ram|zram|sr|fd)\d+")
 _SETTLE_S = 3
 _ANSWER_S = 25  # Enough for a hard disk to spin up.
+_udev = threading.local()  # Making a context starts a process, and one is not safe to share between threads.
 
 
 def _devices(**match: str) -> list[pyudev.Device]:
     try:
-        return list(pyudev.Context().list_devices(subsystem="block", **match))
+        context = _udev.context = getattr(_udev, "context", None) or pyudev.Context()
     except ImportError:
         raise Refusal(describe_missing(["libudev"])) from None
+    return list(context.list_devices(subsystem="block", **match))
 
 
 class Inventory:

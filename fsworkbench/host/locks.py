@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,9 @@ _kept: list[int] = []
 
 
 def _lock_path(device: Path) -> Path:
-    return _FOLDER / sysfs.spell_number(sysfs.number_of(sysfs.whole_disk(device)))
+    """With its sequence number, since a loop device or an array that we have let go is soon someone else's."""
+    disk = sysfs.whole_disk(device)
+    return _FOLDER / f"{sysfs.spell_number(sysfs.number_of(disk))}-{sysfs.read(disk / 'diskseq')}"
 
 
 def holder(device: Path) -> str | None:
@@ -56,11 +59,14 @@ def hold_for_life(path: Path) -> None:
     fcntl.flock(_kept[-1], fcntl.LOCK_EX)
 
 
+def release_but(devices: Iterable[Path]) -> None:
+    for path in _held.keys() - {_lock_path(device) for device in devices if device.exists()}:
+        path.unlink(missing_ok=True)
+        os.close(_held.pop(path))
+
+
 def release_all() -> None:
     """The kernel would do it at exit, but not while one of our threads is stuck on a disk."""
-    while _held:
-        path, fd = _held.popitem()
-        path.unlink(missing_ok=True)
-        os.close(fd)
+    release_but(())
     while _kept:
         os.close(_kept.pop())

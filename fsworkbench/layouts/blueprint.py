@@ -126,7 +126,7 @@ def _volume(
             summary,
             argv,
             None if at else wipe,
-            erases=members.paths,
+            erases=tuple(disk for disk in members.paths if disk in argv or not at),
             needs_blank=not at,
             makes=node if argv is recipe.commands[-1] else "",
         )

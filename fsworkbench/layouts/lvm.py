@@ -22,6 +22,7 @@ class Lvm(Volume):
     title = "LVM"
     build_tools = ("lvm", "dmsetup")
     module = "dm-mod"
+    how_to_get = "It needs the device mapper. Boot a kernel that has it, or pick another layout."
     raids = ("linear", "raid0")
     default_chunk_bytes = 64 * KIB
 

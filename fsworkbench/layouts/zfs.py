@@ -182,7 +182,7 @@ class Zfs(Filesystem):
 
 def _cache_file(stack: Stack) -> Path:
     """Our own, which zdb reads. The machine's own would have the pool imported again at the next boot."""
-    return stack.point.with_name("zpool.cache")
+    return stack.point.parent / "zpool.cache"
 
 
 def _state_file(uuid: str) -> Path:

@@ -5,6 +5,7 @@ WARNINGS = {
     "host-cached": "The loop devices have no direct I/O to their files, so the host's memory may have served them.",
     "unverified": "There is no disk whose counters could confirm this figure.",
     "limit-escaped": "The disks went faster than their limit: the kernel did not hold this I/O to it.",
+    "too-brief": "It was over before the limit took hold, so it is faster than the limit. Give it a duration.",
     "noisy": "The repeats vary by more than 10% of their mean.",
     "cpu-bound": "The workers were busy over 90% of the time, so the disks may be able to do more.",
     "depth-not-reached": "Fewer requests were in flight than were asked for.",

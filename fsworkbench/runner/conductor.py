@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.host import locks
 from fsworkbench.preflight.builds import Build, Schedule
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder
@@ -78,3 +79,4 @@ class Conductor:
         self._writer.emit(events.Activity(text="cleaning up"))
         for _ in self._journal.unwind(lambda remark: self._writer.emit(events.Notice(text=remark))):
             pass
+        locks.release_but(disk.folder for disk in self._schedule.members)

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 
 from fsworkbench.host import sysfs
@@ -28,7 +29,7 @@ class Health:
         self._parts: Mapping[str, Technology] = {}
         self._signs: dict[Path, str] = {}
         self._names: set[str] = set()
-        self._words: list[str] = []
+        self._words: dict[str, str] = {}  # One of each kind, whatever its numbers.
         self._finding = ""
 
     def watch_disks(self, folders: Iterable[Path]) -> None:
@@ -53,9 +54,9 @@ class Health:
             for line in self._log.complaints():
                 ours = self._names & set(re.findall(r"\w+(?:-\d+)?", line))
                 if ours and _FAULT.search(line) and not _HARMLESS.search(line):
-                    self._words = [*self._words, line.strip()][:_QUOTED_LINES]
+                    self._words.setdefault(re.sub(r"\b\d+\b", "", line), line.strip())
             self._finding = self._finding or self._look()
-            said = f"The kernel said: {'; '.join(dict.fromkeys(self._words))}" if self._words else ""
+            said = f"The kernel said: {'; '.join(islice(self._words.values(), _QUOTED_LINES))}" * bool(self._words)
             return " ".join(filter(None, (self._finding or ("A disk returned errors." if said else ""), said)))
 
     def _look(self) -> str:

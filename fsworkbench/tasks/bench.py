@@ -138,7 +138,7 @@ def _measurement(
         if (latency_s := percentile_s(totals.latency_ns, share)) is not None:
             metrics[name] = latency_s
     warnings = doubts.about_io(meter, job, workspace)
-    warnings += ["limit-escaped"] if workspace.limit and doubts.escaped(meter, workspace.limit) else []
+    warnings += doubts.about_limit(meter, workspace.limit) if workspace.limit else []
     warnings += ["depth-not-reached"] if totals.depth * 2 <= min(job.depth, 64) else []
     return Measurement(
         repeat=repeat,

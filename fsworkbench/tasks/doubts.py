@@ -40,13 +40,16 @@ def _stored_share(job: Job, workspace: Workspace) -> float | None:
         return None
 
 
-def escaped(meter: Meter, limit: Limit) -> bool:
-    allowed_s = 1.1 * meter.totals.elapsed_s + _THROTTLE_BURST_S
-    return any(
-        max(disk.read_bytes, disk.write_bytes) > (limit.bytes_per_s or float("inf")) * allowed_s
-        or max(disk.reads, disk.writes) > (limit.iops or float("inf")) * allowed_s * 1.5
-        for disk in meter.traffic.values()
-    )
+def about_limit(meter: Meter, limit: Limit) -> list[str]:
+    def exceeded(allowed_s: float) -> bool:
+        return any(
+            max(disk.read_bytes, disk.write_bytes) > (limit.bytes_per_s or float("inf")) * allowed_s
+            or max(disk.reads, disk.writes) > (limit.iops or float("inf")) * allowed_s * 1.5
+            for disk in meter.traffic.values()
+        )
+
+    allowed_s = 1.1 * meter.totals.elapsed_s
+    return ["limit-escaped"] if exceeded(allowed_s + _THROTTLE_BURST_S) else ["too-brief"] * exceeded(allowed_s)
 
 
 def about_repeats(measurements: list[Measurement]) -> list[str]:

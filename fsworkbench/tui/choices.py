@@ -13,17 +13,9 @@ from fsworkbench.preflight.labels import volume_title
 from fsworkbench.preflight.places import Place, idle_keys, place_of
 from fsworkbench.tui.draft import Draft
 
-# The ways in which filesystems join disks themselves, each with the name that it has where that differs.
-_OWN_RAIDS = {
-    "raid0": "raid0",
-    "raid1": "raid1",
-    "raid10": "raid10",
-    "raid5": "raid5, raidz1",
-    "raid6": "raid6, raidz2",
-    "raidz3": "raidz3",
-    "raid1c3": "raid1c3",
-    "raid1c4": "raid1c4",
-}
+# The ways in which filesystems join disks themselves, with ZFS's name where that differs.
+_NATIVE = {raid: raid for raid in ("linear", "raid0", "raid1", "raid10")}
+_NATIVE |= {"raid5": "raid5, z1", "raid6": "raid6, z2"} | {raid: raid for raid in ("raidz3", "raid1c3", "raid1c4")}
 _OPTIONS = ("disks", "chunk", "align", "resync", "metadata_raid", "properties", "compression", "mkfs_options")
 _COMMON_OPTIONS = ("mount_options", "use", "memory", "scheduler", "tune")
 _TRIED = {"chunk": "64K", "align": False, "resync": "skip", "metadata_raid": "dup", "properties": "atime=off"}
@@ -41,6 +33,12 @@ class Choice:
         self.place = _place(self.table, draft)
         self.ticked &= isinstance(self.place, Place)
 
+    @property
+    def has_its_volume(self) -> bool:
+        layout = sweep_layout(self.table, "")[0]
+        filesystem = FILESYSTEMS[layout.filesystem]
+        return layout.volume != "native" or filesystem.raid(layout) in filesystem.raids
+
     def option_keys(self) -> list[str]:
         """Only those that mean something for it."""
         layout = sweep_layout(
@@ -57,6 +55,12 @@ class Row:
     title: str
     choices: list[Choice]
 
+    @property
+    def best(self) -> Place | str:
+        """A layout of this row that can be built. Failing that, why not, for a filesystem that has such a volume."""
+        fitting = [one.place for one in self.choices if one.has_its_volume]
+        return next((place for place in fitting if isinstance(place, Place)), fitting[0])
+
 
 def rows() -> list[Row]:
     volumes: dict[str, Table] = {"one disk": {}}
@@ -64,7 +68,7 @@ def rows() -> list[Row]:
         for raid in volume.raids:
             table: Table = {"volume": name, "raid": raid}
             volumes[volume_title(Layout(**table))] = table
-    volumes |= {f"own {title}": {"volume": "native", "raid": raid} for raid, title in _OWN_RAIDS.items()}
+    volumes |= {f"native {title}": {"volume": "native", "raid": raid} for raid, title in _NATIVE.items()}
     del volumes["md linear"]
     return [
         Row(title, [Choice({"filesystem": name} | table) for name in FILESYSTEMS]) for title, table in volumes.items()

@@ -17,10 +17,7 @@ def test_erasing_needs_the_id_of_this_very_disk(rig):
 def test_consent_does_not_pass_to_another_disk_of_the_same_name(rig):
     device = rig.loop(32 * MIB)
     target = rig.erasing(device)
-    sh("losetup", "--detach", device)
-    sh("truncate", "--size=32M", image := rig.folder / "swapped.img")
-    sh("losetup", device, image)
-    rig.later.callback(rig.detach, device, image)
+    image = rig.swap(device)
     assert "replaced" in rig.call("run", rig.plan(BRIEF), *target, "--overwrite", code=3).stderr
     assert image.read_bytes() == bytes(32 * MIB)
 

@@ -1,5 +1,7 @@
 """Each way in which a disk can be in use. The refusal is tried with every flag, and the bytes must not change."""
 
+import os
+import stat
 import subprocess
 from pathlib import Path
 
@@ -35,6 +37,18 @@ def mounted_in_another_namespace(rig):
     return device, "another namespace"
 
 
+def mounted_from_a_node_that_is_gone(rig):
+    """As with /dev/root. Btrfs shows a made-up number too, so the mount table holds nothing of the disk."""
+    sh("mkfs.btrfs", device := rig.loop(128 * MIB))
+    os.mknod(node := f"/dev/{rig.folder.name}", stat.S_IFBLK, os.stat(device).st_rdev)
+    try:
+        sh("btrfs", "device", "scan", "--forget", device)
+        rig.mount(node, "-o", "ro")
+    finally:
+        os.unlink(node)
+    return device, "mounted"
+
+
 def swap(rig):
     sh("mkswap", device := rig.loop(32 * MIB))
     sh("swapon", "--priority", "0", device)
@@ -65,6 +79,7 @@ def held_open(rig):
         partition_mounted,
         second_member_of_btrfs,
         mounted_in_another_namespace,
+        mounted_from_a_node_that_is_gone,
         swap,
         backs_a_loop_device,
         shares_its_file,
@@ -106,3 +121,21 @@ def test_a_disk_that_cannot_be_probed_is_unknown_and_not_blank(rig):
     refusal = rig.call("run", rig.plan(BRIEF), *rig.erasing(device), "--overwrite", code=3, PATH=str(path))
     assert "Input/output error" in refusal.stderr
     assert Path(device).read_bytes() == bytes(32 * MIB)
+
+
+def test_a_disk_is_no_part_of_one_whose_name_its_own_begins_with(rig):
+    short = rig.loop(32 * MIB)
+    sh("mkfs.ext4", long := rig.loop(32 * MIB, number=int(short.removeprefix("/dev/loop")) * 10))
+    rig.mount(long, "-o", "ro")
+    before = digest(long)
+    assert long.startswith(short)
+    assert rig.run(rig.plan(BRIEF), *rig.erasing(short))["status"] == "finished"
+    assert digest(long) == before
+
+
+def test_a_member_of_a_ceph_cluster_is_named_as_one_and_kept(rig):
+    with open(device := rig.loop(32 * MIB), "r+b") as disk:
+        disk.write(b"bluestore block device\n")
+    before = digest(device)
+    assert "member of Ceph cluster" in rig.call("run", rig.plan(BRIEF), *rig.erasing(device), code=3).stderr
+    assert digest(device) == before

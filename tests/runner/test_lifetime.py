@@ -4,9 +4,9 @@ import shutil
 import signal
 import subprocess
 
-import psutil
 import pytest
 
+from tests.killing import is_running, kill_runner
 from tests.rig import AS_NOBODY, BRIEF, COMMAND, ENDLESS, digest, sh, wait_for
 
 ENDLESS_STEPS = {
@@ -15,20 +15,6 @@ ENDLESS_STEPS = {
     "age": {"task": "age", "churn": 10_000},
     "compress": {"task": "compress", "codec": "none", "size": "200M", "repeats": 1000},
 }
-
-
-def kill_runner(rig):
-    runner = rig.runner()
-    family = [runner, *runner.children(recursive=True)]
-    runner.kill()
-    wait_for(lambda: not any(map(is_running, family)))
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize("name", ENDLESS_STEPS)
@@ -59,18 +45,6 @@ def test_the_run_outlives_its_terminal_and_attach_tells_it_from_the_start(user):
     assert "0:00  directory" in user.call("attach", "last").stdout
     run = user.json("show", "last")
     assert (run["status"], len(run["results"])) == ("finished", 2)
-
-
-def test_after_a_kill_the_workers_end_the_results_stay_and_cleanup_leaves_nothing(rig):
-    rig.start(rig.plan(BRIEF, ENDLESS), *rig.virtual(limit="hdd"))
-    wait_for(lambda: rig.json("show", "last")["results"])
-    assert "nothing" in rig.call("cleanup").stdout
-    kill_runner(rig)
-    run = rig.json("show", "last")
-    assert (run["status"], len(run["results"])) == ("interrupted", 1)
-    assert len(rig.leftovers()) == 4
-    rig.call("cleanup")
-    assert rig.leftovers() == []
 
 
 def test_cleanup_leaves_a_disk_alone_that_has_since_been_given_to_someone_else(rig):

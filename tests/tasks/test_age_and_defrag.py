@@ -10,16 +10,20 @@ def aged_files(path):
     return [os.path.join(folder, name) for folder, _, names in os.walk(f"{path}/aged") for name in names]
 
 
-@pytest.mark.parametrize("name", ["ext4", "xfs", "btrfs"])
-def test_aging_holds_the_fill_that_df_sees_and_leaves_real_data(hold, name):
-    run = hold({"filesystem": name})
+@pytest.fixture(params=["ext4", "xfs", "btrfs"])
+def filesystem(request):
+    return request.param
+
+
+def test_aging_holds_the_fill_that_df_sees_and_leaves_real_data(hold, filesystem):
+    run, mode = hold({"filesystem": filesystem}, "400M"), "write" if filesystem == "zfs" else "allocate"
     (result,), path = run.do({"task": "age", "fill": "90%", "churn": 2}), run.path
     used, available, size = map(int, sh("df", "-B1", "--output=used,avail,size", path).split()[3:])
     files, metrics = aged_files(path), result.metrics
     assert used / (used + available) == pytest.approx(0.9, abs=0.011)
     assert metrics["fill"] == pytest.approx(0.9, abs=0.01)
     assert 1.5 * size < metrics["created_bytes"] < 2.2 * size
-    assert (result.state, result.params["mode"], metrics["files"]) == ("aged", "allocate", len(files))
+    assert (result.state, result.params["mode"], metrics["files"]) == ("aged", mode, len(files))
     for file in sorted(files, key=os.path.getsize)[-20:]:
         with open(file, "rb") as opened:
             assert opened.read()[-64:] != bytes(64)

@@ -8,9 +8,14 @@ WORKLOADS = ["seq-write", "seq-read", "rand-write", "rand-read"]
 CONTRACT = {"elapsed_s", "cpu_s", "ops_per_s", "latency_p50_s", "latency_p99_s", "ops_per_cpu_s", "bytes_per_cpu_s"}
 
 
-def test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk(rig):
-    step = BRIEF | {"engine": ["fio", "builtin"], "workload": WORKLOADS, "block": "64K", "size": "32M", "workers": 2}
-    results = rig.run(rig.plan(step), *rig.virtual())["results"]
+@pytest.fixture
+def filesystem():
+    return "ext4"
+
+
+def test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk(rig, filesystem):
+    step = BRIEF | {"engine": ["fio", "builtin"], "workload": WORKLOADS, "block": "128K", "size": "32M", "workers": 2}
+    results = rig.run(rig.plan(step, layout={"filesystem": filesystem}), *rig.virtual())["results"]
     assert [(one["params"]["engine"], one["params"]["workload"]) for one in results] == [
         (engine, workload) for engine in ("fio", "builtin") for workload in WORKLOADS
     ]
@@ -35,8 +40,10 @@ def test_our_figures_are_those_in_the_json_that_fio_left(rig):
     assert metrics["depth_reached"] == 8
 
 
-def test_reading_from_the_cache_is_called_that(rig):
-    cold, warm = rig.run(rig.plan(BRIEF | {"cache": ["cold", "warm"]}), *rig.virtual())["results"]
+def test_reading_from_the_cache_is_called_that(rig, filesystem):
+    cold, warm = rig.run(
+        rig.plan(BRIEF | {"cache": ["cold", "warm"]}, layout={"filesystem": filesystem}), *rig.virtual()
+    )["results"]
     assert "cached" not in cold["warnings"]
     assert cold["metrics"]["device_read_bytes"] >= 8 * MIB
     assert "cached" in warm["warnings"]
@@ -73,6 +80,11 @@ def test_the_limit_caps_speed_and_iops_and_the_closing_flush_is_timed(rig, engin
 def test_sequential_work_completes_one_pass_however_short_its_duration(rig):
     (result,) = rig.run(rig.plan(BRIEF | {"duration": "10ms"}), *rig.virtual(limit="20MB/s"))["results"]
     assert result["metrics"]["ops"] == 8
+
+
+def test_a_figure_above_the_limit_always_says_so(rig):
+    (result,) = rig.run(rig.plan(BRIEF | {"size": "4M"}), *rig.virtual(limit="100MB/s"))["results"]
+    assert result["metrics"]["read_bytes_per_s"] < 112e6 or "too-brief" in result["warnings"]
 
 
 def test_without_fio_the_built_in_engine_stands_in_and_says_so(user):

@@ -7,18 +7,24 @@ from fsworkbench.fragmentation.btrfs_trees import stored_bytes
 from tests.rig import BRIEF, MIB, sh, write_synced
 
 
-def test_each_codec_saves_what_the_disk_counters_confirm(rig):
-    step = {"task": "compress", "codec": ["lzo", "zlib:9", "zstd:3"], "size": "32M"}
-    run = rig.run(rig.plan(step, layout={"filesystem": ["ext4", "btrfs"]}), *rig.virtual())
+@pytest.fixture
+def filesystem():
+    return "btrfs"
+
+
+def test_each_codec_saves_what_the_disk_counters_confirm(rig, filesystem):
+    light, heavy = {"btrfs": ("lzo", "zlib:9"), "zfs": ("lz4", "gzip:9")}[filesystem]
+    step = {"task": "compress", "codec": [light, heavy, "zstd:3"], "size": "32M"}
+    run = rig.run(rig.plan(step, layout={"filesystem": ["ext4", filesystem]}), *rig.virtual())
     metrics = {result["params"]["codec"]: result["metrics"] for result in run["results"]}
-    assert list(metrics) == ["none", "lzo", "zlib:9", "zstd:3"]
+    assert list(metrics) == ["none", light, heavy, "zstd:3"]
     assert {step["reason"] for step in run["steps"] if step["layout"] == "ext4"} == {"ext4 has no compression"}
-    assert metrics["none"]["stored_bytes"] == 32 * MIB
-    assert 0.1 < metrics["lzo"]["space_saving"] < metrics["zstd:3"]["space_saving"] < 0.8
+    assert metrics["none"]["stored_bytes"] == pytest.approx(32 * MIB, rel=0.002)
+    assert 0.1 < metrics[light]["space_saving"] < metrics["zstd:3"]["space_saving"] < 0.8
     for one in metrics.values():
         assert one["device_read_bytes"] == pytest.approx(one["stored_bytes"], rel=0.25)
         assert one["device_write_bytes"] == pytest.approx(one["stored_bytes"], rel=0.25)
-    assert metrics["zlib:9"]["cpu_kernel_threads_s"] > metrics["zlib:9"]["cpu_s"] / 2
+    assert metrics[heavy]["cpu_kernel_threads_s"] > metrics[heavy]["cpu_s"] / 2
 
 
 def test_the_layouts_own_codec_is_put_back_and_does_not_leak_into_the_reference(hold):

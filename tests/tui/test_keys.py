@@ -1,28 +1,17 @@
 """The screens at 80×24, driven by keys alone, with a real runner behind them."""
 
-import asyncio
 import re
-import time
 from pathlib import Path
 
 import pytest
 
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.tui.app import Workbench
+from tests.killing import kill_runner
 from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
+from tests.tui.screen import see, text, until
 
 BRAILLE = re.compile("[\u2801-\u28ff]")
-
-
-def text(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
-
-
-async def see(app, *words):
-    deadline = time.monotonic() + 120
-    while not all(word in text(app) for word in words):
-        assert time.monotonic() < deadline, f"{words} are not on the screen:\n{text(app)}"
-        await asyncio.sleep(0.1)
 
 
 async def go_to_disk(pilot, device):
@@ -141,3 +130,34 @@ async def test_a_killed_runner_shows_as_interrupted(user):
         await see(app, "running")
         user.runner().kill()
         await see(app, "interrupted", "fsworkbench cleanup")
+
+
+async def test_the_next_start_offers_to_clean_up_after_a_killed_run(rig):
+    rig.start(rig.plan(ENDLESS), *rig.virtual("64M"))
+    kill_runner(rig)
+    async with (app := Workbench()).run_test(size=(80, 24), notifications=True) as pilot:
+        await see(app, "left things behind")
+        assert rig.leftovers()
+        await pilot.press("y")
+        await see(app, "Cleaned up", "resume")
+    assert rig.leftovers() == []
+
+
+async def test_the_disk_list_follows_hot_plug_with_no_udev_and_drops_a_picked_disk_that_goes(rig):
+    async with (app := Workbench()).run_test(size=(80, 40), notifications=True) as pilot:
+        await see(app, "State")
+        await go_to_disk(pilot, device := rig.loop(32 * MIB))
+        await pilot.press("space")
+        await see(app, f"Target: {device}")
+        rig.swap(device)
+        await until(app, lambda shown: "No longer picked" in shown and "Target:" not in shown, "It is still picked")
+
+
+async def test_the_layout_tab_draws_the_stack_and_says_why_a_choice_is_out(rig):
+    async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
+        await pilot.press("v", *"4x1G", "enter", "right", "right", "right", *["down"] * 3)
+        await see(app, "zfs joins disks itself")
+        await pilot.press("left", *["down"] * 9)
+        await see(app, "btrfs raid5", "3 GiB usable of 4 GiB", "Survives 1 failed disk", "lose data at a power cut")
+        await pilot.press("i")
+        await see(app, "Snapshots", "Deduplication")

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from fsworkbench.layouts.filesystem import Offers
 from fsworkbench.plan.units import counted, format_size, spell_size
 from fsworkbench.preflight.labels import volume_title
 from fsworkbench.preflight.places import Place
@@ -12,9 +13,15 @@ _JOINTS = {1: "─", 2: "┬┘", 3: "┬┤┘"}
 
 def gives(place: Place) -> str:
     survives = place.shape.survives
-    return f"{format_size(place.shape.usable_bytes)} usable, survives " + (
-        counted(survives, "failure") if survives else "none"
-    )
+    safety = f"survives {counted(survives, 'failure')}" if survives else "no redundancy"
+    return f"{format_size(place.shape.usable_bytes)}, {safety}"
+
+
+def _offered(offers: Offers) -> str:
+    """What sets it apart. All of them grow, and all of them trim."""
+    named = {"snapshots": offers.snapshots, "compression": offers.compression, "shrinking": offers.shrink}
+    words = [name for name, word in (named | {"dedup": offers.deduplication}).items() if word != "no"]
+    return ", ".join(["checksums" if offers.checksums == "all" else f"{offers.checksums} checksums", *words])
 
 
 def stack_picture(place: Place, disk_names: list[str]) -> Text:
@@ -33,8 +40,5 @@ def stack_picture(place: Place, disk_names: list[str]) -> Text:
     survives = place.shape.survives
     lines[1].append(f"   {format_size(place.shape.usable_bytes)} usable of {format_size(sum(place.sizes))}. ")
     lines[1].append(f"Survives {counted(survives, 'failed disk')}." if survives else "A failed disk loses all.")
-    offers = [
-        name.replace("_", "-") for name, word in place.filesystem.offers._asdict().items() if word in ("yes", "all")
-    ]
-    lines[2].append(f"   Offers {', '.join(offers).replace('trim', 'TRIM')}; i compares.", palette.muted)
+    lines[2].append(f"   Offers {_offered(place.filesystem.offers)}.", palette.muted)
     return Text("\n").join(lines)

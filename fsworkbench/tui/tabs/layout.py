@@ -77,13 +77,10 @@ class LayoutTab(Tab):
 
     def _cells(self, row: Row) -> list[Text]:
         muted = colors().muted
-        places = [choice.place for choice in row.choices if isinstance(choice.place, Place)]
         boxes = [tick_box(one.ticked) if isinstance(one.place, Place) else Text(" – ", muted) for one in row.choices]
-        if places:
-            return [Text(row.title), *boxes, Text(gives(places[0]))]
-        # Btrfs is the one that goes with every row but raidz3, so its reason is the row's own.
-        reason = row.choices[-1 if row.title.endswith("raidz3") else -2].place
-        return [Text(row.title, muted), *boxes, Text(str(reason) * bool(self._draft.disk_bytes), muted)]
+        if isinstance(best := row.best, Place):
+            return [Text(row.title), *boxes, Text(gives(best))]
+        return [Text(row.title, muted), *boxes, Text(best * bool(self._draft.disk_bytes), muted)]
 
     def on_data_table_cell_highlighted(self) -> None:
         self._rows.move_cursor(column=self._column)
@@ -112,7 +109,8 @@ class LayoutTab(Tab):
             self._show()
 
     def action_tick_all(self) -> None:
-        possible = [choice for choice in self._choices if isinstance(choice.place, Place)]
+        """One choice for each label, since two rows can come to the same layout."""
+        possible = {one.place.label: one for one in self._choices if isinstance(one.place, Place)}.values()
         wanted = not all(choice.ticked for choice in possible)
         for choice in possible:
             choice.ticked = wanted

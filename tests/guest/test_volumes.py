@@ -1,0 +1,109 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.tui.app import Workbench
+from tests.guest.lab import attribute, configuration, field
+from tests.rig import BRIEF, ENDLESS, MIB, sh
+from tests.tui.screen import see
+
+WRITE = BRIEF | {"workload": "seq-write", "size": "24M", "block": "6M", "engine": "builtin"}
+
+
+def written_per_byte(run):
+    return {one["layout"]: one["metrics"]["device_write_bytes"] / (24 * MIB) for one in run["results"]}
+
+
+def started(lab, layout, disks):
+    """The path and the device of a layout that stays mounted."""
+    lab.rig.start(lab.rig.plan(ENDLESS | {"engine": "builtin"}, layout=layout), *lab.rig.erasing(*disks))
+    mount = lab.rig.json("show", "last")["host"]["mounts"][0]
+    return mount, sh("findmnt", "--noheadings", "--output=SOURCE", mount["path"])
+
+
+def test_every_md_level_and_lvm_volume_is_built_measured_and_removed_and_the_machine_is_left_as_found(rig, lab):
+    disks, before = lab.disks(4), configuration()
+    layouts = [
+        {"filesystem": ["ext4", "xfs", "btrfs"], "volume": ["md", "lvm"], "raid": "raid0"},
+        {"volume": "md", "raid": ["raid1", "raid10", "raid5", "raid6"], "use": "64M"},
+        {"volume": ["md", "lvm"], "raid": "linear", "disks": 2},
+    ]
+    run = rig.run(rig.plan(WRITE, layout=layouts), *rig.erasing(*disks))
+    copies = {
+        f"{fs} on {stripe} (4 disks)": 1 for fs in ("ext4", "xfs", "btrfs") for stripe in ("md raid0", "LVM striped")
+    }
+    copies |= {f"ext4 on md raid{level} (4 disks)": n for level, n in {1: 4, 10: 2, 5: 4 / 3, 6: 2}.items()}
+    copies |= {f"ext4 on {volume} linear (2 disks)": 1 for volume in ("md", "LVM")}
+    assert written_per_byte(run) == pytest.approx(copies, rel=0.15)
+    lab.assert_clean(*disks)
+    assert configuration() == before
+
+
+def test_every_zfs_vdev_is_built_measured_and_removed_and_the_machine_is_left_as_found(rig, lab):
+    disks, before = lab.disks(4), configuration()
+    raids = {"raid0": 1, "raid1": 4, "raid10": 2, "raid5": 4 / 3, "raidz2": 2, "raidz3": 4}
+    layouts = [{"filesystem": "zfs"}, {"filesystem": "zfs", "volume": "native", "raid": list(raids)}]
+    run = rig.run(rig.plan(WRITE, layout=layouts), *rig.erasing(*disks))
+    assert list(written_per_byte(run).values()) == pytest.approx([1, *raids.values()], rel=0.15)
+    lab.assert_clean(*disks)
+    assert configuration() == before
+    assert b"fsworkbench" not in Path(disks[0]).read_bytes()[: 3 * MIB]
+
+
+@pytest.mark.parametrize("align", [True, False])
+def test_ext4_is_aligned_to_an_md_stripe_unless_told_not_to(lab, align):
+    layout = {"volume": "md", "raid": "raid5", "chunk": "128K", "use": "64M", "resync": "skip", "align": align}
+    more = {"tune": {"stripe_cache_size": 512, "read_ahead_kb": 1024}, "mkfs_options": "-E nodiscard"}
+    mount, array = started(lab, layout | more, lab.disks(4))
+    names = ("md/level", "md/chunk_size", "md/stripe_cache_size", "queue/read_ahead_kb", "size")
+    assert [attribute(array, name) for name in names] == ["raid5", "131072", "512", "1024", str(3 * 64 * 2048)]
+    superblock = sh("dumpe2fs", "-h", array)
+    geometry = [field(superblock, name) for name in ("RAID stride", "RAID stripe width") if name in superblock]
+    assert geometry == (["32", "96"] if align else [])
+    assert (mount["conditions"], mount["params"]["resync"], "resync_s" in mount) == (["resync-skipped"], "skip", False)
+
+
+@pytest.mark.parametrize("align", [True, False])
+def test_xfs_is_aligned_to_an_lvm_stripe_unless_told_not_to(lab, align):
+    layout = {"filesystem": "xfs", "volume": "lvm", "raid": "raid0", "chunk": "256K", "use": "200M", "align": align}
+    mount, volume = started(lab, layout, lab.disks(3))
+    _, sectors, kind, stripes, chunk, *_ = sh("dmsetup", "table", volume).split()
+    assert (kind, stripes, chunk) == ("striped", "3", "512")
+    assert int(sectors) * 512 == pytest.approx(600 * MIB, rel=0.03)
+    geometry = sh("xfs_info", mount["path"])
+    assert (field(geometry, "sunit"), field(geometry, "swidth")) == (("64", "192") if align else ("0", "0"))
+
+
+def test_use_keeps_a_raid0_to_the_start_of_its_disks_and_the_results_say_so(rig, lab):
+    disks = lab.disks(2)
+    plan = rig.plan(WRITE | {"size": "90% free"}, layout={"volume": "md", "chunk": "48K", "use": "48M"})
+    (result,) = rig.run(plan, *rig.erasing(*disks))["results"]
+    assert 60 * MIB < result["params"]["size"] < 96 * MIB
+    assert "short-stroked" in result["warnings"]
+    with open(disks[1], "rb") as disk:
+        assert os.pread(disk.fileno(), 64 * MIB, 52 * MIB) == bytes(64 * MIB)
+
+
+async def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, lab):
+    layout = {"volume": "md", "raid": "raid5", "use": "48M", "tune": {"sync_speed_max": 2000}}
+    folder = rig.json("run", rig.plan(WRITE, layout=layout), *rig.erasing(*lab.disks(3)), "--detach")["path"]
+    async with (app := Workbench(RunFolder(Path(folder)))).run_test(size=(80, 24)):
+        await see(app, "first resync", " left", "█")
+        assert "recovery" in Path("/proc/mdstat").read_text()
+    rig.call("attach", "last")
+    run = rig.json("show", "last")
+    assert run["host"]["mounts"][0]["resync_s"] > 10
+    assert run["results"][0]["metrics"]["device_read_bytes"] < 4 * MIB
+
+
+def test_raid0_scales_with_its_disks(rig, lab):
+    """QEMU holds each disk's reads to 4 MB/s, which is far less than even an emulated guest can take."""
+    step = BRIEF | {"size": "16M", "block": "1M", "depth": 4, "duration": "8s"}
+    layouts = [{}, {"volume": "md", "raid": "raid0", "disks": [2, 4], "chunk": "64K"}]
+    run = rig.run(rig.plan(step, layout=layouts), *rig.erasing(*lab.disks(4, "slow")))
+    speeds = [result["metrics"]["read_bytes_per_s"] for result in run["results"]]
+    print("MB/s on 1, 2 and 4 disks:", [round(speed / 1e6, 2) for speed in speeds])
+    assert speeds[0] == pytest.approx(4e6, rel=0.15)
+    assert [speed / speeds[0] for speed in speeds] == pytest.approx([1, 2, 4], rel=0.15)
