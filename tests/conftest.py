@@ -23,8 +23,10 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
+    if report.failed and (rig := getattr(item, "funcargs", {}).get("user")):
+        report.longrepr = f"{report.longrepr}\n{rig.last_words()}"
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI nothing may be skipped. {report.longrepr[2]}"
     return report

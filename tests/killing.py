@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from itertools import count
 
 import psutil
@@ -53,8 +54,11 @@ def killed_after_each_command(rig, monkeypatch, layout, make_target):
             patch.setenv("PATH", f"{tools}:{os.environ['PATH']}")
             folder = control.start(Order(plan=Plan(layout=[layout], step=[ENDLESS]), target=target))
         state = wait_for(lambda run=folder: ((now := read_run(run)).status != "running" or now.build.ready) and now)
-        if is_built := state.status == "running":
-            kill_runner(rig)
+        if is_built := bool(state.build.ready):
+            for runner in rig.runners():
+                with suppress(psutil.NoSuchProcess):
+                    runner.kill()
+            control.wait_for_end(folder)
         assert read_run(folder).status == "interrupted", state.reason
         control.clean_up(folder, print)
         assert rig.leftovers() == [], f"after {commands} commands"

@@ -92,7 +92,8 @@ class Rig:
 
     def close(self):
         for journal in self.home.glob("runs/*/undo.json"):
-            self.call("stop", journal.parent, code=None)
+            if self.call("stop", journal.parent, code=None).returncode:
+                self.call("cleanup", code=None)
         try:
             self.later.close()
         finally:
@@ -100,6 +101,12 @@ class Rig:
                 self.call("cleanup")
             for image in self.folder.glob("*.img"):
                 image.unlink()
+
+    def last_words(self):
+        """Of its latest run, for a test that has failed."""
+        files = [file for run in sorted(self.home.glob("runs/*"))[-1:] for file in run.glob("*")]
+        wanted = [file for file in files if file.name in ("events.jsonl", "commands.log", "runner.log")]
+        return "\n".join(line[:600] for file in wanted for line in file.read_text().splitlines()[-8:])
 
     def call(self, *arguments, code=0, prefix=(), **environment):
         argv = [*prefix, *COMMAND, *map(str, arguments)]
@@ -138,10 +145,13 @@ class Rig:
         wait_for(lambda: '"sample"' in (folder / "events.jsonl").read_text())
         return folder
 
-    def runner(self):
+    def runners(self):
         ours = str(self.home / "runs")
-        (found,) = (one for one in psutil.process_iter(["cmdline"]) if ours in (one.info["cmdline"] or ()))
-        return found
+        return [one for one in psutil.process_iter(["cmdline"]) if ours in (one.info["cmdline"] or ())]
+
+    def runner(self):
+        """Between its fork and its exec, a command looks like the runner that starts it."""
+        return min(self.runners(), key=psutil.Process.create_time)
 
     def disk(self, device):
         return next(disk for disk in self.json("disks") if disk["path"] == device)

@@ -1,10 +1,10 @@
 """What is on a disk: every signature of a filesystem, an array, a pool or a partition table."""
 
+import errno
 import os
 import re
 from dataclasses import dataclass
 
-from fsworkbench.errors import WorkbenchError
 from fsworkbench.host import commands
 
 _EDGE_BYTES = 1 << 20
@@ -48,7 +48,7 @@ def read_signatures(node: str) -> list[Signature]:
         size = device.seek(0, os.SEEK_END)
         for offset in (0, max(0, size - _EDGE_BYTES)):
             if len(os.pread(device.fileno(), _EDGE_BYTES, offset)) != min(size, _EDGE_BYTES):
-                raise WorkbenchError("a read came back short")
+                raise OSError(errno.EIO, "A read came back short", node)
     probe = commands.run(
         "wipefs", "--no-act", "--noheadings", "--parsable", "--output=TYPE,UUID,LABEL", node, timeout_s=30
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from fsworkbench.errors import InputError
+from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.fragmentation import fsmap
 from fsworkbench.fragmentation.extents import Extent, count_fragments, fiemap
 from fsworkbench.fragmentation.tally import CountFragments, survey_free_space
@@ -108,7 +108,7 @@ class Filesystem(Technology):
             return True
         try:
             signatures = read_signatures(mount.source)
-        except OSError:
+        except (OSError, WorkbenchError):
             return False
         return bool(signatures) and all(signature.uuid != uuid for signature in signatures)
 

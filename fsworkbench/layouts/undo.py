@@ -134,23 +134,28 @@ class Wipe(Model):
 
     def perform(self) -> None:
         self._release()
-        unreadable, ours = [], []
-        for node in self._candidates():
+        ids, ours = disks.Inventory().ids, []
+        out_of_reach = [
+            id
+            for id, path in zip(self.ids, self.paths, strict=False)
+            if id not in ids.values() and not os.path.exists(path)
+        ]
+        for node in self._candidates(ids):
             try:
                 ours += [node] * registry.TECHNOLOGIES[self.technology].marks(node, self.uuid)
             except (OSError, WorkbenchError):
-                unreadable.append(node)
+                out_of_reach.append(node)
         for node in ours:
             self._require_free(node)
         for node in ours:
             self._wipe(node)
         self._release()
-        if unreadable:
-            raise LeftAsItIs(f"{', '.join(unreadable)} cannot be read, and may still hold our {self.technology}.")
+        if names := ", ".join(out_of_reach):
+            raise LeftAsItIs(f"{names} is gone or cannot be read, and may still hold our {self.technology}.")
 
-    def _candidates(self) -> list[str]:
+    def _candidates(self, ids: dict[Path, str]) -> list[str]:
         paths = {os.path.realpath(path) for path in self.paths}
-        found = [one for one, id in disks.Inventory().ids.items() if id in self.ids or sysfs.node(one) in paths]
+        found = [one for one, id in ids.items() if id in self.ids or sysfs.node(one) in paths]
         inner = [part for one in found for part in sysfs.partitions(one)]
         return list(map(sysfs.node, dict.fromkeys(inner + found)))
 

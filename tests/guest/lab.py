@@ -41,7 +41,12 @@ class Lab:
     def disks(self, count, kind="hdd"):
         return [self.disk(f"{kind}{number}") for number in range(count)]
 
-    def blank_the_disks(self):
+    def start_afresh(self):
+        """Also after a failure, so that it is not followed by many."""
+        for point in self.rig.scratch.glob("*/mnt"):
+            subprocess.run(["umount", point], capture_output=True)
+        for command in ("dmsetup remove_all", "mdadm --stop --scan", "zpool export -a") if running() else ():
+            subprocess.run(command.split(), capture_output=True)
         for device in map(self.disk, list(self._taken)):
             sh("blkdiscard", "--force", "--zeroout", device)
             subprocess.run(["partx", "--delete", device], capture_output=True)
@@ -55,11 +60,11 @@ class Lab:
         """Returns the function that plugs it in again."""
         folder = Path("/sys/block", Path(device).name, "device").resolve()
         host, *address = folder.name.split(":")
-        count = len(disks_by_serial())
+        (serial,) = (serial for serial, path in disks_by_serial().items() if path == device)
 
         def plug_in():
             Path(f"/sys/class/scsi_host/host{host}/scan").write_text(" ".join(address))
-            wait_for(lambda: len(disks_by_serial()) == count)
+            wait_for(lambda: serial in disks_by_serial())
             sh("udevadm", "settle")
 
         self.rig.later.callback(plug_in)

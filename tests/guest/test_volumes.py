@@ -87,7 +87,11 @@ def test_use_keeps_a_raid0_to_the_start_of_its_disks_and_the_results_say_so(rig,
 
 
 async def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, lab):
-    layout = {"volume": "md", "raid": "raid5", "use": "48M", "tune": {"sync_speed_max": 2000}}
+    usual = Path("/proc/sys/dev/raid/speed_limit_max")  # Or so small an array would be whole before it is tuned.
+    sh("modprobe", "md-mod")
+    rig.later.callback(usual.write_text, usual.read_text())
+    usual.write_text("2000")
+    layout = {"volume": "md", "raid": "raid5", "use": "64M", "tune": {"sync_speed_max": 2000}}
     folder = rig.json("run", rig.plan(WRITE, layout=layout), *rig.erasing(*lab.disks(3)), "--detach")["path"]
     async with (app := Workbench(RunFolder(Path(folder)))).run_test(size=(80, 24)):
         await see(app, "first resync", " left", "█")
@@ -99,11 +103,11 @@ async def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(r
 
 
 def test_raid0_scales_with_its_disks(rig, lab):
-    """QEMU holds each disk's reads to 4 MB/s, which is far less than even an emulated guest can take."""
+    """QEMU holds each disk's reads to 10 MB/s, which is far less than even an emulated guest can take."""
     step = BRIEF | {"size": "16M", "block": "1M", "depth": 4, "duration": "8s"}
     layouts = [{}, {"volume": "md", "raid": "raid0", "disks": [2, 4], "chunk": "64K"}]
     run = rig.run(rig.plan(step, layout=layouts), *rig.erasing(*lab.disks(4, "slow")))
     speeds = [result["metrics"]["read_bytes_per_s"] for result in run["results"]]
     print("MB/s on 1, 2 and 4 disks:", [round(speed / 1e6, 2) for speed in speeds])
-    assert speeds[0] == pytest.approx(4e6, rel=0.15)
+    assert speeds[0] == pytest.approx(10e6, rel=0.15)
     assert [speed / speeds[0] for speed in speeds] == pytest.approx([1, 2, 4], rel=0.15)

@@ -58,7 +58,7 @@ def test_a_scan_counts_the_fragments_that_a_file_was_built_to_have_and_defrag_is
 
 def test_properties_the_scheduler_and_both_caps_hold_while_it_runs_and_are_put_back(rig, lab):
     (disk,) = lab.disks(1)
-    sh("modprobe", "zfs")
+    sh("modprobe", "-a", "zfs", "bfq")
     before = cache_limits(), attribute(disk, "queue/scheduler")
     properties = {"ashift": 13, "recordsize": "16K", "atime": False}
     layout = ZFS | {

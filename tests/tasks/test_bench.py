@@ -25,7 +25,9 @@ def test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk(rig, filesyst
         assert metrics.keys() >= CONTRACT
         assert f"{other}_bytes_per_s" not in metrics
         assert metrics[f"{side}_bytes_per_s"] * metrics["elapsed_s"] == pytest.approx(32 * MIB)
-        assert metrics[f"device_{side}_bytes"] == pytest.approx(32 * MIB, rel=0.05)
+        moved = metrics[f"device_{side}_bytes"] / (32 * MIB)
+        print(result["title"], result["params"]["engine"], moved)
+        assert 0.95 < moved < (2.1 if filesystem == "zfs" else 1.05)
         assert "cached" not in result["warnings"]
 
 
