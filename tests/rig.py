@@ -19,6 +19,7 @@ import tomli_w
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 LOOP_CTL_ADD, LOOP_CTL_REMOVE = 0x4C80, 0x4C81
+FIRST_LOOP = 1000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 COMMAND = (sys.executable, "-m", "fsworkbench")
 AS_NOBODY = (
     *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"),
@@ -166,7 +167,7 @@ class Rig:
         self.later.callback(wait_for, partial(remove_loop_device, number), 20)
         return f"/dev/loop{number}"
 
-    def loop(self, size=320 * MIB, backing=None, options=("--direct-io=on",), number=1000):
+    def loop(self, size=320 * MIB, backing=None, options=("--direct-io=on",), number=FIRST_LOOP):
         if not backing:
             backing = self.folder / f"disk{next(self._serial)}.img"
             sh("truncate", "--size", size, backing)
@@ -189,7 +190,7 @@ class Rig:
 
     def partitioned(self):
         device = self.loop(128 * MIB)
-        sh("sfdisk", "--quiet", device, input="label: gpt\n,48M\n,48M\n")
+        sh("sfdisk", "--quiet", "--no-tell-kernel", device, input="label: gpt\n,48M\n,48M\n")
         add_partitions(device)
         return device
 

@@ -9,8 +9,11 @@ from fsworkbench.plan.target import Pick
 
 def require_free(disk: Disk) -> None:
     if disk.state == "in-use":
-        ours = re.search(r"fsworkbench[-_]\w", disk.verdict) and "held by run" not in disk.verdict
-        cure = "If a run was killed, `fsworkbench cleanup` frees it." if ours else "Free it, or pick another disk."
+        cure = "Free it, or pick another disk."
+        if run := re.search(r"held by run (\d\S+)", disk.verdict):
+            cure = f"Wait for that run, or end it with `fsworkbench stop {run[1]}`."
+        elif re.search(r"fsworkbench[-_]\w", disk.verdict):
+            cure = "If a run was killed, `fsworkbench cleanup` frees it."
         raise Refusal(f"{disk.name} is {disk.verdict}. {cure}")
     if not disk.erasable:
         raise Refusal(f"The state of {disk.name} is {disk.verdict}. A disk that cannot be examined is never erased.")

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,6 +108,9 @@ def list_disks() -> list[Disk]:
     def look(disk: Path) -> None:
         for folder in (one for one in found if disk in (one, one.parent)):
             found[folder] = inventory.examine(folder)
+            if _may_pass(found[folder]):
+                with suppress(Refusal):
+                    found[folder] = examine(found[folder].path, settle_s=1)
         found[disk] = with_smart(found[disk])
 
     threads = [threading.Thread(target=look, args=[one], daemon=True) for one in found if one.parent not in found]
@@ -129,15 +133,18 @@ def roll_call() -> frozenset[tuple[object, ...]]:
     return frozenset(present())
 
 
-def examine(path: str) -> Disk:
+def _may_pass(disk: Disk) -> bool:
+    return disk.state == "in-use" and all("held open" in why or "claimed" in why for why in disk.reasons)
+
+
+def examine(path: str, settle_s: float = _SETTLE_S) -> Disk:
     """One disk, by any path that leads to it. udev opens a disk briefly after each change, so that is waited out."""
-    deadline = time.monotonic() + _SETTLE_S
+    deadline = time.monotonic() + settle_s
     while True:
         inventory, number = Inventory(), sysfs.device_number(path)
         if not number or (folder := sysfs.folder_of(number)) not in inventory.ids:
             raise Refusal(f"{path} is not a disk, or is gone. `fsworkbench disks` lists the disks.")
         disk = inventory.examine(folder)
-        passing = disk.state == "in-use" and all("held open" in why or "claimed" in why for why in disk.reasons)
-        if not passing or time.monotonic() > deadline:
+        if not _may_pass(disk) or time.monotonic() > deadline:
             return disk
         time.sleep(0.1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from fsworkbench.host import sysfs
 from fsworkbench.host.disk import Disk
+from fsworkbench.host.tools import find_tool
 from fsworkbench.layouts import registry, tuning, undo
 from fsworkbench.layouts.action import Action, AwaitResync, Command
 from fsworkbench.layouts.options import split_mkfs_options, split_mount_options
@@ -87,7 +88,7 @@ def draw(layout: Layout, shape: Shape, members: Members, site: Site) -> Blueprin
     filesystem, volume = registry.buildable(layout.filesystem), registry.VOLUMES.get(layout.volume)
     identity, volume_identity, point = site.new_uuid(1), site.new_uuid(2), site.mount_point
     parts: dict[str, Technology] = {identity: filesystem, **({volume_identity: volume} if volume else {})}
-    actions = [action for part in parts.values() for action in _load(part)] + tuning.of_disks(layout, members.paths)
+    actions = [action for part in parts.values() for action in _load(part)]
     if volume:
         below, size = _volume(volume, volume_identity, identity, layout, shape, members)
         devices: Argv = (volume.node(volume_identity),)
@@ -148,9 +149,12 @@ def _partitions(members: Members, site: Site) -> tuple[list[Action], Argv]:
         devices[disk.path] = part = sysfs.partition_node(disk.path, 1)
         wipe = undo.Wipe(technology=registry.GPT.name, uuid=identity, paths=(disk.path,), ids=(disk.id,))
         size = members.part_bytes and min(members.part_bytes, disk.size_bytes - _TABLE_BYTES)
-        argv, lines = ("sfdisk", "--quiet", disk.path), registry.GPT.script(identity, size)
+        # When sfdisk tells the kernel itself, it also syncs every filesystem on the machine.
+        argv, lines = ("sfdisk", "--quiet", "--no-tell-kernel", disk.path), registry.GPT.script(identity, size)
         actions += [
-            Command(summary, argv, wipe, erases=(disk.path,), needs_blank=True, lines=lines, makes=part),
+            Command(summary, argv, wipe, erases=(disk.path,), needs_blank=True, lines=lines),
+            *[Command(summary, ("udevadm", "settle", "--timeout=10"), optional=True)] * bool(find_tool("udevadm")),
+            Command(summary, ("partx", "--update", disk.path), optional=True, makes=part),
             Command(summary, ("wipefs", "--all", part), erases=(part,)),
         ]
     return actions, tuple(devices.values())

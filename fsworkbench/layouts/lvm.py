@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from fsworkbench.host import commands, sysfs
-from fsworkbench.host.signatures import read_signatures
+from fsworkbench.host.signatures import Signature
 from fsworkbench.layouts.stack import Shape, Stripe, own_name
-from fsworkbench.layouts.volume import Recipe, Volume, require_disks, require_power_of_two
+from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
 
@@ -43,6 +43,7 @@ class Lvm(Volume):
             return Shape(sum(disk_bytes))
         require_disks("a stripe", 2, disk_bytes)
         require_power_of_two("LVM", chunk := layout.chunk or self.default_chunk_bytes)
+        require_chunks_fit(chunk, disk_bytes)
         return Shape(min(disk_bytes) * len(disk_bytes), stripe=Stripe(chunk, len(disk_bytes)))
 
     def node(self, uuid: str) -> str:
@@ -64,8 +65,8 @@ class Lvm(Volume):
             ]
         )
 
-    def marks(self, node: str, uuid: str) -> bool:
-        return any(one.uuid.replace("-", "").startswith(_stem(uuid)) for one in read_signatures(node))
+    def signed(self, signature: Signature, uuid: str) -> bool:
+        return signature.uuid.replace("-", "").startswith(_stem(uuid))
 
     def devices_of(self, uuid: str) -> list[Path]:
         names = Path("/sys/block").glob("dm-*/dm/name")

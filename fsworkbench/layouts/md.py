@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.host import commands, sysfs
 from fsworkbench.layouts.stack import Argv, Shape, Stripe, own_name
-from fsworkbench.layouts.volume import Recipe, Volume, require_disks, require_power_of_two
+from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
 
@@ -25,6 +25,7 @@ class Md(Volume):
     module = "md-mod"
     raids = tuple(_LEAST_DISKS)
     default_chunk_bytes = 512 * KIB
+    recorded = ("md/consistency_policy",)  # mdadm adds a write-intent bitmap on large disks.
 
     def is_loaded(self) -> bool:
         return Path("/proc/mdstat").exists()
@@ -42,6 +43,7 @@ class Md(Volume):
                     'md cannot join a part of each disk end to end. Leave out use, or take volume = "lvm".'
                 )
             return Shape(sum(disk_bytes))
+        require_chunks_fit(chunk * self.is_striped(layout), disk_bytes)
         if raid == "raid0":
             if chunk % (4 * KIB):
                 raise InputError("raid0 needs a chunk that is a multiple of 4K.")

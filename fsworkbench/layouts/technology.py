@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fsworkbench.host.signatures import read_signatures
+from fsworkbench.host.signatures import Signature, read_signatures
 from fsworkbench.layouts.stack import Argv
 
 
@@ -19,9 +19,12 @@ class Technology:
         """Asked only once its tools are known to be there."""
         return ""
 
+    def signed(self, signature: Signature, uuid: str) -> bool:
+        """Whether this signature is of the one that we made under this UUID."""
+        return signature.uuid == uuid
+
     def marks(self, node: str, uuid: str) -> bool:
-        """Whether this device carries the one that we made under this UUID."""
-        return any(signature.uuid == uuid for signature in read_signatures(node))
+        return any(self.signed(signature, uuid) for signature in read_signatures(node))
 
     def devices_of(self, uuid: str) -> list[Path]:
         """The block devices that it has put on top of its disks, as sysfs folders."""

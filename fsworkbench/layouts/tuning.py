@@ -12,7 +12,13 @@ from fsworkbench.plan.layout import Layout
 
 READ_AHEAD = "read_ahead_kb"
 # Not `write_cache`, which stops flushes, nor `iostats`, which would blind the check of every figure.
-QUEUE_SETTINGS = (READ_AHEAD, "nr_requests", "max_sectors_kb", "nomerges", "rq_affinity", "wbt_lat_usec", "add_random")
+# In the order of writing, since some reset others.
+QUEUE_SETTINGS = ("nr_requests", "max_sectors_kb", "nomerges", "rq_affinity", "wbt_lat_usec", "add_random", READ_AHEAD)
+_RESETS = {"scheduler": ("nr_requests", "wbt_lat_usec"), "max_sectors_kb": (READ_AHEAD,)}
+_RANGES = {"stripe_cache_size": (17, 32768), "group_thread_cnt": (0, 8192), "nr_requests": (4, 2**20)}
+_RANGES |= dict.fromkeys(("nomerges", "rq_affinity", "rmw_level"), (0, 2)) | dict.fromkeys(
+    ("add_random", "skip_copy"), (0, 1)
+)
 SETTINGS = QUEUE_SETTINGS + md.SETTINGS
 _SUMMARY = "tuning"
 _AS_FAST_AS_THE_DISKS = {"sync_speed_max": "50000000"}  # md's own limit is 200 MB/s, to spare other work.
@@ -26,14 +32,15 @@ def check(layout: Layout) -> None:
             raise InputError(f"tune: bitmap is none or internal, not '{value}'.")
         if name != "bitmap" and not (value.isascii() and value.isdecimal() and len(value) < 10):
             raise InputError(f"tune: {name} is a whole number with no unit, not '{value}'.")
+        if name in _RANGES and not _RANGES[name][0] <= int(value) <= _RANGES[name][1]:
+            raise InputError("tune: {} is from {} to {}, not {}.".format(name, *_RANGES[name], value))
 
 
 def of_disks(layout: Layout, disks: Argv) -> list[Action]:
-    """The scheduler goes first, since changing it resets other settings."""
     settings: dict[str, str] = {"scheduler": layout.scheduler} if layout.scheduler else {}
-    settings |= {name: value for name, value in layout.tune.items() if name in QUEUE_SETTINGS}
+    settings |= {name: layout.tune[name] for name in QUEUE_SETTINGS if name in layout.tune}
     return [
-        Setting(_SUMMARY, f"queue/{name}", value, disk, resets=("nr_requests",) * (name == "scheduler"))
+        Setting(_SUMMARY, f"queue/{name}", value, disk, resets=_RESETS.get(name, ()))
         for disk in disks
         for name, value in settings.items()
     ]

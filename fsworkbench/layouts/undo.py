@@ -179,8 +179,9 @@ class Wipe(Model):
             disk = disks.examine(node)
         locks.claim(disk.folder, "that is being cleaned up")
         require_free(disk)
-        if found := ", ".join(f"{part}: {one}" for part, one in disk.signatures if part != node):
-            raise LeftAsItIs(f"{node} was not wiped, because it holds more than our {self.technology}: {found}.")
+        signed = registry.TECHNOLOGIES[self.technology].signed
+        if any(part != node or not signed(one, self.uuid) for part, one in disk.signatures):
+            raise LeftAsItIs(f"{disk.name} was not wiped, since it holds more than this run made ({disk.verdict}).")
 
     def _wipe(self, node: str) -> None:
         technology = registry.TECHNOLOGIES[self.technology]

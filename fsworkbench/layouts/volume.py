@@ -7,6 +7,7 @@ from fsworkbench.errors import InputError
 from fsworkbench.layouts.stack import Argv, Shape
 from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.units import spell_size
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Volume(Technology):
     title = ""
     raids: Argv = ()  # The first is the default.
     default_chunk_bytes = 0
+    recorded: Argv = ()  # Files in its sysfs folder that say what it chose by itself.
 
     def raid(self, layout: Layout) -> str:
         return layout.raid or self.raids[0]
@@ -55,3 +57,8 @@ def require_disks(raid: str, least: int, disk_bytes: Sequence[int]) -> None:
 def require_power_of_two(what: str, chunk_bytes: int) -> None:
     if chunk_bytes.bit_count() != 1:
         raise InputError(f"{what} needs a chunk that is a power of two, such as 64K.")
+
+
+def require_chunks_fit(chunk_bytes: int, disk_bytes: Sequence[int]) -> None:
+    if chunk_bytes * 4 > min(disk_bytes):
+        raise InputError(f"a chunk of {spell_size(chunk_bytes)} is more than a quarter of what is used of each disk.")

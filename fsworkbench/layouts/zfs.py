@@ -13,7 +13,7 @@ from fsworkbench.fragmentation.tally import CountFragments
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.mount_trial import COMMON_OPTIONS
 from fsworkbench.host.mounts import Mount
-from fsworkbench.host.signatures import read_signatures
+from fsworkbench.host.signatures import Signature
 from fsworkbench.layouts.action import Setting
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import split_mount_options
@@ -112,8 +112,8 @@ class Zfs(Filesystem):
         others = ", ".join(sorted({state.parent.name for state in _STATISTICS.glob("*/state")} - {own_name(uuid)}))
         return others and f"ZFS has one cache for all pools, and {others} is imported. Export it, or leave out memory."
 
-    def marks(self, node: str, uuid: str) -> bool:
-        return any(signature.label == own_name(uuid) for signature in read_signatures(node))
+    def signed(self, signature: Signature, uuid: str) -> bool:
+        return signature.label == own_name(uuid)
 
     def is_foreign(self, mount: Mount, uuid: str) -> bool:
         return mount.source != own_name(uuid)

@@ -133,6 +133,8 @@ def _with_actions(build: Build, schedule: Schedule, erased: int) -> Build:
         members = Members(dict.fromkeys(virtual_devices(place.members), place.sizes[0]))
         actions += attach_virtual(site, place.members, place.sizes[0])
     actions += tuning.make_cgroups(site, bool(schedule.limit), cgroup_memory(place))
+    # Before the erasing, so that a value that the disks refuse costs nothing.
+    actions += tuning.of_disks(place.layout, members.paths) if place.layout else []
     actions += [action for disk in real[erased:] for action in blueprint.erase(disk)]
     if place.layout:
         drawn = blueprint.draw(place.layout, place.shape, members, site)

@@ -8,7 +8,6 @@ from fsworkbench.errors import InputError, suggest
 from fsworkbench.host.facts import can_load
 from fsworkbench.host.tools import describe_missing, missing_tools
 from fsworkbench.layouts.registry import FILESYSTEMS, mounted
-from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout, raid_word
 from fsworkbench.plan.steps import Bench, Compress, Defrag, Step
@@ -39,8 +38,6 @@ def skip_reason(step: Step, place: Place) -> str:
             return "a codec is set for a whole filesystem, and a directory's is not ours to change"
         if not filesystem.has_codec(step.codec):
             return filesystem.why_no_codec(step.codec)
-        if step.force and step.codec != REFERENCE and not filesystem.can_force_compression:
-            return f"{filesystem.name} cannot force compression"
     if isinstance(step, Defrag):
         if not filesystem.defrag_command:
             return f"{filesystem.name} has no defragmenter"

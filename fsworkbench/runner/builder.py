@@ -94,8 +94,12 @@ class Builder:
             raise WorkbenchError(
                 f"{file.name} cannot be set to {setting.value} in {file.parent}: {error.strerror}."
             ) from None
-        if setting.in_force and setting.in_force() != setting.value:
-            raise WorkbenchError(f"{file.name} was set to {setting.value}, and {setting.in_force()} is in force.")
+        # A cgroup's files round what they are given, or answer in other words.
+        actual = setting.in_force() if setting.in_force else sysfs.chosen(file).split()[0] if setting.device else None
+        if actual not in (None, setting.value):
+            raise WorkbenchError(
+                f"{file.name} was set to {setting.value}, and the kernel made it {actual}. Ask for that."
+            )
         self._written.append(file)
 
     def _await(self, action: AwaitResync) -> Events:
@@ -129,6 +133,11 @@ class Builder:
 
     def _ready(self, workspace: Workspace) -> events.BuildReady:
         place = self._build.place
+        parts, names = (
+            self._build.blueprint.parts if self._build.blueprint else {},
+            place.volume.recorded if place.volume else (),
+        )
+        chosen = [folder / name for uuid, part in parts.items() for folder in part.devices_of(uuid) for name in names]
         skipped = bool(place.shape.resync_bytes) and self._resync_s is None
         return events.BuildReady(
             path=str(workspace.path),
@@ -136,7 +145,7 @@ class Builder:
             mount_options=mount_of(workspace.path).options,
             devices=[sysfs.node(sysfs.folder_of(number)) for number in workspace.devices],
             params=_params(place),
-            settings={str(file): sysfs.chosen(file) for file in self._written},
+            settings={str(file): sysfs.chosen(file) for file in self._written + chosen},
             resync_s=self._resync_s,
             conditions=["resync-skipped"] * skipped + ["memory-capped"] * bool(place.memory_bytes),
         )

@@ -29,8 +29,8 @@ def _is_ours_to_erase(disk: Disk, build: Build, schedule: Schedule) -> bool:
     for before, pick in zip(schedule.disks, schedule.target.picks, strict=True):
         if disk.path == before.path:
             require_same(disk, pick)
-            known = set(disk.signatures) <= set(before.signatures)
-            return known or any(part.marks(disk.path, uuid) for uuid, part in parts)
+            new = set(disk.signatures) - set(before.signatures)
+            return all(any(part.signed(one, uuid) for uuid, part in parts) for _, one in new)
         if disk.id == f"{before.id}-part1":  # The one partition of a table that this build has just made.
             return True
     return False

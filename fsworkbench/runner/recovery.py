@@ -36,13 +36,13 @@ def guarded(folder: RunFolder) -> Iterator[None]:
         os.close(guard)
 
 
-def clean_up(folder: RunFolder, say: Callable[[str], None]) -> None:
-    """Says each thing just before it is undone."""
+def clean_up(folder: RunFolder, say: Callable[[str], None], remark: Callable[[str], None] | None = None) -> None:
+    """Says each thing just before it is undone. What had to be left is a remark, or else is said too."""
     with guarded(folder):
         if not has_leftovers(folder):
             return
         try:
-            for undo in Journal.left_in(folder).unwind(say):
+            for undo in Journal.left_in(folder).unwind(remark or say):
                 say(str(undo))
         finally:
             locks.release_all()

@@ -7,7 +7,7 @@ from fsworkbench.engines.builtin import Builtin
 from fsworkbench.engines.job import Job
 from fsworkbench.plan.steps import Compress
 from fsworkbench.plan.units import KIB, MIB
-from fsworkbench.record.events import Activity, Event, Measurement, Metrics
+from fsworkbench.record.events import Activity, Event, Measurement, Metrics, Notice
 from fsworkbench.tasks import doubts, survey
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Events, Workspace
@@ -19,7 +19,11 @@ _FLUSH_EVERY_BYTES = 16 * MIB
 def run(step: Compress, workspace: Workspace) -> Events:
     workspace.require_room(step.size)
     block = MIB if step.size % MIB == 0 else 4 * KIB
-    with workspace.compressing(step.codec, step.force):
+    if step.force and not workspace.filesystem.can_force_compression:
+        yield Notice(
+            text=f"{workspace.filesystem.name} tries to compress every record anyway, so force changes nothing."
+        )
+    with workspace.compressing(step.codec, step.force and workspace.filesystem.can_force_compression):
         for repeat in range(1, step.repeats + 1):
             with workspace.scratch("compress") as folder:
                 # Every codec gets the same bytes.

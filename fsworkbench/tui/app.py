@@ -80,6 +80,7 @@ class Workbench(App[None]):
     @work(group="greet")
     async def _greet(self) -> None:
         await greeting.offer_cleanup(self)
+        self.query_one(DisksTab).action_look()
         self._watch(await greeting.offer_live_run(self))
 
     def action_go(self, tab: str) -> None:

@@ -13,17 +13,21 @@ from fsworkbench.tui.dialogs.question import Question
 
 async def offer_cleanup(app: App[None]) -> None:
     for folder in control.runs_with_leftovers():
-        text = "Its mounts, arrays and pools are taken down, and its disks are left blank. Its results stay."
+        try:
+            state = read_run(folder)
+        except (WorkbenchError, OSError):
+            continue
+        text = f"What it built on {state.start.target} is taken down and wiped. Its results stay."
         if not await app.push_screen_wait(Question(f"Run {folder.id} left things behind. Clean up?", text, "Clean up")):
             continue
+        remarks: list[str] = []
         try:
-            await asyncio.to_thread(control.clean_up, folder, lambda _: None)
-            unfinished = read_run(folder).unfinished_builds()
+            await asyncio.to_thread(control.clean_up, folder, lambda _: None, remarks.append)
         except (WorkbenchError, OSError) as error:
             app.notify(explain(error), severity="error", markup=False, timeout=30)
         else:
-            more = f" To carry it on: fsworkbench resume {folder.id}" * bool(unfinished)
-            app.notify(f"Cleaned up.{more}", markup=False, timeout=15)
+            more = f" To carry it on: fsworkbench resume {folder.id}" * bool(state.unfinished_builds())
+            app.notify(" ".join(["Cleaned up.", *remarks]) + more, markup=False, timeout=15)
 
 
 async def offer_live_run(app: App[None]) -> RunFolder | None:

@@ -1,13 +1,14 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from fsworkbench.record.folder import RunFolder
-from fsworkbench.tui.app import Workbench
+from fsworkbench.record.log import read_run
+from fsworkbench.tui.panels.status import status_line
 from tests.guest.lab import attribute, configuration, field
-from tests.rig import BRIEF, ENDLESS, MIB, sh
-from tests.tui.screen import see
+from tests.rig import BRIEF, ENDLESS, MIB, sh, wait_for
 
 WRITE = BRIEF | {"workload": "seq-write", "size": "24M", "block": "6M", "engine": "builtin"}
 
@@ -86,16 +87,17 @@ def test_use_keeps_a_raid0_to_the_start_of_its_disks_and_the_results_say_so(rig,
         assert os.pread(disk.fileno(), 64 * MIB, 52 * MIB) == bytes(64 * MIB)
 
 
-async def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, lab):
+def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, lab):
     usual = Path("/proc/sys/dev/raid/speed_limit_max")  # Or so small an array would be whole before it is tuned.
     sh("modprobe", "md-mod")
     rig.later.callback(usual.write_text, usual.read_text())
     usual.write_text("2000")
     layout = {"volume": "md", "raid": "raid5", "use": "64M", "tune": {"sync_speed_max": 2000}}
     folder = rig.json("run", rig.plan(WRITE, layout=layout), *rig.erasing(*lab.disks(3)), "--detach")["path"]
-    async with (app := Workbench(RunFolder(Path(folder)))).run_test(size=(80, 24)):
-        await see(app, "first resync", " left", "█")
-        assert "recovery" in Path("/proc/mdstat").read_text()
+    state = wait_for(lambda: (now := read_run(RunFolder(Path(folder)))).left_s and now.progress > 0.2 and now)
+    assert "recovery" in Path("/proc/mdstat").read_text()
+    assert state.left_s == pytest.approx((1 - state.progress) * 64 * 1024 / 2000, rel=0.5)
+    assert re.search(r"first resync, \d+ s left +█+░+", status_line(state, 78).plain)
     rig.call("attach", "last")
     run = rig.json("show", "last")
     assert run["host"]["mounts"][0]["resync_s"] > 10

@@ -40,7 +40,7 @@ def test_overwriting_clears_the_partitions_too_and_leaves_the_disk_blank(rig):
     assert rig.disk(device)["state"] == "has-data"
     assert rig.run(rig.plan(BRIEF), *rig.erasing(device), "--overwrite")["status"] == "finished"
     assert sh("wipefs", device) == ""
-    sh("sfdisk", "--quiet", device, input=table)
+    sh("sfdisk", "--quiet", "--no-tell-kernel", device, input=table)
     add_partitions(device)
     assert "old" not in sh("wipefs", f"{device}p2")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rig import BRIEF, ENDLESS, MIB, sh
+from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
 
 
 @pytest.mark.parametrize(
@@ -25,13 +25,25 @@ def test_the_scheduler_and_the_queue_are_set_while_it_runs_and_put_back(rig):
     rig.later.callback((queue / "nr_requests").write_text, (queue / "nr_requests").read_text())
     (queue / "nr_requests").write_text("37")
     before = [(queue / name).read_text() for name in names]
-    layout = {"filesystem": "btrfs", "scheduler": "kyber", "tune": {"nr_requests": 16, "read_ahead_kb": 64}}
+    tune = {"read_ahead_kb": 64, "nr_requests": 16, "max_sectors_kb": 128}
+    layout = {"filesystem": "btrfs", "scheduler": "kyber", "tune": tune}
     rig.start(rig.plan(ENDLESS, layout=layout), *rig.erasing(device))
-    scheduler, requests, _ = ((queue / name).read_text() for name in names)
+    scheduler, requests, ahead = ((queue / name).read_text() for name in names)
     own = Path("/sys/fs/btrfs", sh("blkid", "-p", "-o", "value", "-s", "UUID", device), "bdi/read_ahead_kb")
-    assert ("[kyber]" in scheduler, int(requests), int(own.read_text())) == (True, 16, 64)
+    assert ("[kyber]" in scheduler, int(requests), int(ahead), int(own.read_text())) == (True, 16, 64, 64)
     rig.call("stop", "last")
     assert [(queue / name).read_text() for name in names] == before
+
+
+def test_a_setting_that_does_not_hold_fails_the_layout_before_anything_is_erased(rig):
+    sh("mkfs.ext4", device := rig.loop(32 * MIB))
+    before, plan = (
+        digest(device),
+        rig.plan(BRIEF, layout=[{"tune": {"max_sectors_kb": 9_999_999}}, {"tune": {"read_ahead_kb": 7}}]),
+    )
+    failed = rig.run(plan, *rig.erasing(device), "--overwrite", code=1)["failed_layouts"]
+    assert [one["reason"].split()[0] for one in failed] == ["max_sectors_kb", "read_ahead_kb"]
+    assert digest(device) == before
 
 
 def test_under_a_cap_on_memory_a_file_of_twice_the_ram_is_twice_the_cap_and_cannot_be_cached(rig):

@@ -52,6 +52,8 @@ def test_usable_size_and_failures_survived(filesystem, volume, raid, disks, usab
         ({"filesystem": "zfs", "mount_options": "zfsutil"}, "no mount option"),
         ({"tune": {"../../power/state": 1}}, "not a setting"),
         ({"tune": {"read_ahead_kb": "4M"}}, "whole number"),
+        ({"volume": "md", "raid": "raid5", "tune": {"stripe_cache_size": 1}}, "from 17 to 32768"),
+        ({"volume": "md", "raid": "raid10", "chunk": "32M", "use": "20M"}, "more than a quarter"),
         ({"use": "50"}, "less than 16M"),
     ],
 )

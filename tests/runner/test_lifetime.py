@@ -58,6 +58,18 @@ def test_cleanup_leaves_a_disk_alone_that_has_since_been_given_to_someone_else(r
     assert (digest(device), rig.leftovers()) == (before, [])
 
 
+def test_cleanup_leaves_a_new_partition_table_alone_even_with_our_old_signature_beside_it(rig):
+    device = rig.loop()
+    rig.start(rig.plan(ENDLESS), *rig.erasing(device))
+    kill_runner(rig)
+    sh("umount", device)
+    sh("sfdisk", "--quiet", "--no-tell-kernel", "--wipe=never", device, input="start=2048,size=100M")
+    before = digest(device)
+    assert "ext4" in sh("wipefs", device)
+    assert "was not wiped" in rig.call("cleanup").stdout
+    assert (digest(device), rig.leftovers()) == (before, [])
+
+
 def test_cleanup_does_not_follow_a_copy_of_a_live_runs_journal(rig):
     folder = rig.start(rig.plan(ENDLESS), *rig.virtual())
     shutil.copytree(folder, rig.folder / "other/runs" / folder.name)

@@ -26,7 +26,7 @@ def test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk(rig, filesyst
         assert f"{other}_bytes_per_s" not in metrics
         assert metrics[f"{side}_bytes_per_s"] * metrics["elapsed_s"] == pytest.approx(32 * MIB)
         moved = metrics[f"device_{side}_bytes"] / (32 * MIB)
-        print(result["title"], result["params"]["engine"], moved)
+        # OpenZFS 2.3 prefetches for a direct sequential read, and then reads it all again.
         assert 0.95 < moved < (2.1 if filesystem == "zfs" else 1.05)
         assert "cached" not in result["warnings"]
 
