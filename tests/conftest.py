@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_makereport(item):
     report = yield
     if report.failed and (rig := getattr(item, "funcargs", {}).get("user")):
-        report.longrepr = f"{report.longrepr}\n{rig.last_words()}"
+        report.sections.append(("The run's last words", rig.last_words()))
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI nothing may be skipped. {report.longrepr[2]}"
     return report

@@ -13,7 +13,7 @@ collect_ignore_glob = [] if IN_GUEST else ["test_*.py"]
 def pytest_runtest_logreport(report):
     """At once, since a guest that hangs later would take the reason with it."""
     if IN_GUEST and report.failed:
-        print(f"\n{report.longreprtext}", flush=True)
+        print("", report.longreprtext, *(text for _, text in report.sections), sep="\n", flush=True)
 
 
 @pytest.fixture

@@ -54,7 +54,16 @@ def in_an_imported_pool(lab, device):
     return "imported pool"
 
 
-@pytest.mark.parametrize("case", [under_md, under_lvm, under_luks, under_multipath, under_bcache, in_an_imported_pool])
+def in_another_namespace(lab, device):
+    sh("mkfs.ext4", device)
+    argv = "unshare", "--mount", "sh", "-c", 'mount -o ro "$0" /mnt && echo && exec sleep 600', device
+    lab.rig.spawn(*argv, stdout=subprocess.PIPE).stdout.readline()
+    return "another namespace"
+
+
+@pytest.mark.parametrize(
+    "case", [in_another_namespace, under_md, under_lvm, under_luks, under_multipath, under_bcache, in_an_imported_pool]
+)
 def test_a_disk_in_use_is_refused_whatever_the_flags(rig, lab, case):
     reason = case(lab, device := rig.loop(80 * MIB))
     sh("udevadm", "settle")

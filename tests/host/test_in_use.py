@@ -2,7 +2,6 @@
 
 import os
 import stat
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,13 +27,12 @@ def second_member_of_btrfs(rig):
     return second, "mounted"
 
 
-def mounted_in_another_namespace(rig):
-    sh("mkfs.ext4", device := rig.loop(32 * MIB))
-    script = 'mount -o ro "$0" "$1" && echo && exec sleep 600'
-    rig.spawn(
-        "unshare", "--mount", "sh", "-c", script, device, rig.home.parent, stdout=subprocess.PIPE
-    ).stdout.readline()
-    return device, "another namespace"
+def mounted_where_we_cannot_see(rig):
+    """A real namespace would hold the mounts of the tests beside this one, so that case is in the guest."""
+    point, device = rig.filesystem("ext4", "-o", "ro", size=32 * MIB)
+    rig.spawn("sleep", 600, cwd=point)
+    sh("umount", "--lazy", point)
+    return device, "claimed by the kernel"
 
 
 def mounted_from_a_node_that_is_gone(rig):
@@ -78,7 +76,7 @@ def held_open(rig):
         mounted,
         partition_mounted,
         second_member_of_btrfs,
-        mounted_in_another_namespace,
+        mounted_where_we_cannot_see,
         mounted_from_a_node_that_is_gone,
         swap,
         backs_a_loop_device,
