@@ -11,9 +11,9 @@ from tests.rig import wait_for
 
 
 class Held:
-    def __init__(self, scratch, layout, disks="512M", limit=None, steps=()):
+    def __init__(self, scratch, layout, disks="512M", limit=None, steps=(), target=None):
         plan = Plan(title="held", layout=[layout], step=list(steps))
-        self.folder = control.start(Order(plan=plan, target=parse_virtual(disks, limit, scratch), hold=True))
+        self.folder = control.start(Order(plan=plan, target=target or parse_virtual(disks, limit, scratch), hold=True))
         self.path = Path(wait_for(lambda: self.state.build.ready).path)
 
     @property

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from fsworkbench.plan.target import Disks, Pick
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.log import read_run
+from fsworkbench.record.summary import summary
 from fsworkbench.tui.panels.status import status_line
 from tests.guest.lab import attribute, configuration, field
-from tests.rig import BRIEF, ENDLESS, MIB, sh, wait_for
+from tests.held import Held
+from tests.rig import BRIEF, MIB, sh, wait_for
 
 WRITE = BRIEF | {"workload": "seq-write", "size": "24M", "block": "6M", "engine": "builtin"}
 
@@ -18,10 +21,10 @@ def written_per_byte(run):
 
 
 def started(lab, layout, disks):
-    """The path and the device of a layout that stays mounted."""
-    lab.rig.start(lab.rig.plan(ENDLESS | {"engine": "builtin"}, layout=layout), *lab.rig.erasing(*disks))
-    mount = lab.rig.json("show", "last")["host"]["mounts"][0]
-    return mount, sh("findmnt", "--noheadings", "--output=SOURCE", mount["path"])
+    """The record and the device of a layout that stays mounted on these hard disks."""
+    picks = [Pick(path=disk, id=f"FSWB-HDD{number}") for number, disk in enumerate(disks)]
+    run = Held(lab.rig.scratch, layout, target=Disks(picks=picks, scratch=lab.rig.scratch))
+    return summary(run.state)["host"]["mounts"][0], sh("findmnt", "--noheadings", "--output=SOURCE", run.path)
 
 
 def test_every_md_level_and_lvm_volume_is_built_measured_and_removed_and_the_machine_is_left_as_found(rig, lab):
