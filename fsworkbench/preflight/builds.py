@@ -8,6 +8,7 @@ from fsworkbench.layouts import blueprint, tuning
 from fsworkbench.layouts.action import Action, Command, Setting
 from fsworkbench.layouts.blueprint import Blueprint, Members
 from fsworkbench.layouts.site import Site, attach_virtual, make_folder, virtual_devices
+from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.steps import Change
 from fsworkbench.plan.sweep import SweptStep
@@ -34,6 +35,10 @@ class Build:
     @property
     def live_steps(self) -> list[SweptStep]:
         return [step.swept for step in self.steps if not step.skip_reason]
+
+    @property
+    def parts(self) -> dict[str, Technology]:
+        return self.blueprint.parts if self.blueprint else {}
 
     def commands(self) -> list[str]:
         return [str(action) for action in self.actions]
@@ -84,6 +89,10 @@ class Schedule:
         """The real disks that will be erased."""
         return self.disks[: max((build.place.members for build in self.built), default=0)]
 
+    def disks_of(self, build: Build) -> list[Disk]:
+        """The real ones."""
+        return self.disks[: build.place.members]
+
 
 def draw_up(
     plan: Plan,
@@ -126,7 +135,7 @@ def _outline(place: Place, sequence: list[SweptStep], flaw: str) -> Build:
 
 def _with_actions(build: Build, schedule: Schedule, erased: int) -> Build:
     """The first `erased` disks have been used by an earlier build."""
-    place, site, real = build.place, schedule.site, schedule.disks[: build.place.members]
+    place, site, real = build.place, schedule.site, schedule.disks_of(build)
     actions, drawn = [make_folder(site)], None
     members = Members({disk.path: disk.size_bytes for disk in real}, real, place.part_bytes)
     if isinstance(schedule.target, Virtual):

@@ -51,7 +51,7 @@ def _of_disks(build: Build, schedule: Schedule) -> Iterator[str]:
     if place.shape.caution:
         yield place.shape.caution
     if place.layout and (place.layout.scheduler or set(place.layout.tune) & set(QUEUE_SETTINGS)):
-        for disk in (disk for disk in schedule.disks[: place.members] if sysfs.is_partition(disk.folder)):
+        for disk in (disk for disk in schedule.disks_of(build) if sysfs.is_partition(disk.folder)):
             yield f"Until the layout is taken down, its queue settings hold for all of {disk.folder.parent.name}."
 
 

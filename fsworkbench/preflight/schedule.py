@@ -56,7 +56,7 @@ def _examine(target: Disks) -> list[Disk]:
 def _obstacles(schedule: Schedule) -> Iterator[str]:
     yield from needs.for_target(schedule.target)
     for build in schedule.built:
-        disks = schedule.disks[: build.place.members]
+        disks = schedule.disks_of(build)
         yield from needs.for_place(build.place, disks)
         yield from filter(None, (lacking(swept.step, build.place) for swept in build.live_steps))
         yield from build.estimate.shortages[:1]

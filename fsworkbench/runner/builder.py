@@ -34,7 +34,7 @@ class Builder:
 
     def assemble(self) -> Generator[events.Event | None, None, Workspace]:
         build = self._build
-        self._health.watch_disks(_folder(disk.path) for disk in self._schedule.disks[: build.place.members])
+        self._health.watch_disks(_folder(disk.path) for disk in self._schedule.disks_of(build))
         for action in build.actions:
             yield events.Activity(text=action.summary)
             match action:
@@ -46,7 +46,7 @@ class Builder:
                     yield from self._await(action)
         workspace = self._workspace()
         self._health.watch_disks(map(sysfs.folder_of, workspace.devices))
-        self._health.watch_parts(build.blueprint.parts if build.blueprint else {})
+        self._health.watch_parts(build.parts)
         yield self._ready(workspace)
         return workspace
 
@@ -115,7 +115,7 @@ class Builder:
 
     def _workspace(self) -> Workspace:
         site, build, limit = self._schedule.site, self._build, self._schedule.limit
-        place, real = build.place, self._schedule.disks[: build.place.members]
+        place, real = build.place, self._schedule.disks_of(build)
         if not build.blueprint:
             numbers = tuple(place.filesystem.member_numbers(mount_of(site.folder)))
             return Workspace(site.folder, place.filesystem, numbers)
@@ -133,10 +133,7 @@ class Builder:
 
     def _ready(self, workspace: Workspace) -> events.BuildReady:
         place = self._build.place
-        parts, names = (
-            self._build.blueprint.parts if self._build.blueprint else {},
-            place.volume.recorded if place.volume else (),
-        )
+        parts, names = self._build.parts, place.volume.recorded if place.volume else ()
         chosen = [folder / name for uuid, part in parts.items() for folder in part.devices_of(uuid) for name in names]
         skipped = bool(place.shape.resync_bytes) and self._resync_s is None
         return events.BuildReady(

@@ -65,8 +65,9 @@ class Conductor:
             shift = Shift(build, self._as_run, self._writer, self._inbox, health)
             try:
                 builder = Builder(build, self._schedule, self._journal, health)
-                workspace = replace(shift.driver.drive(builder.assemble()), records=self._folder.path / "fio")
-                shift.work(replace(workspace, seed=plan.seed), self._order.hold and build is self._schedule.built[-1])
+                workspace = shift.driver.drive(builder.assemble())
+                workspace = replace(workspace, records=self._folder.path / "fio", seed=plan.seed)
+                shift.work(workspace, self._order.hold and build is self._schedule.built[-1])
             except CutShort:
                 self._cut_short = True
             except (WorkbenchError, OSError) as failure:

@@ -21,7 +21,7 @@ def check_again(node: str, command: Command, build: Build, schedule: Schedule) -
 
 
 def _is_ours_to_erase(disk: Disk, build: Build, schedule: Schedule) -> bool:
-    parts = build.blueprint.parts.items() if build.blueprint else ()
+    parts = build.parts.items()
     if any(disk.folder in part.devices_of(uuid) for uuid, part in parts):
         return True
     if not isinstance(schedule.target, Disks):
