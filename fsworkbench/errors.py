@@ -22,6 +22,10 @@ class Refusal(WorkbenchError):
     exit_code = 3
 
 
+class NothingToDo(WorkbenchError):
+    """A step has found that it does not apply, and is recorded as skipped."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The cure for a word that is not known: its nearest match, or else all the choices."""
     choices = list(known)

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from fsworkbench.plan.benchmarks import FAMILIES, Bench
 from fsworkbench.plan.fields import choices, spell
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.metrics import METRICS
-from fsworkbench.plan.steps import TASKS, Step
+from fsworkbench.plan.metrics import KINDS, METRICS, OF_EACH_DISK, OF_EACH_KIND
+from fsworkbench.plan.steps import Step
+from fsworkbench.plan.tasks import TASKS
+from fsworkbench.plan.workloads import FileSet, Operation, Workers, Workload, preset_workloads
 from fsworkbench.record.warnings import CONDITIONS, WARNINGS
 
 
@@ -27,13 +30,32 @@ def meanings(title: str, column: str, table: dict[str, str]) -> Iterator[str]:
     yield from (f"| `{name}` | {meaning} |" for name, meaning in table.items())
 
 
+def workloads(family: type[Bench]) -> Iterator[str]:
+    yield from ("", f"### {family.__doc__}".split(". ")[0].rstrip("."), "")
+    for name, own in family.workloads.items():
+        defaults = ", ".join(f"`{key}` {value}" for key, value in own.items())
+        yield f"- `{name}`" + f": by default, {defaults}" * bool(own)
+    for name, table in () if family.workloads else preset_workloads().items():
+        yield f"- `{name}`: {table['description']}"
+    yield from ("", *keys(family, without=Bench))
+
+
 def page() -> Iterator[str]:
     yield from ("# Reference", "", "Every key, metric and warning. `scripts/reference.py` prints this page.")
     yield from ("", "## Layout keys", "", *keys(Layout))
     yield from ("", "## Keys of every step", "", *keys(Step))
     for task, model in TASKS.items():
         yield from ("", f"## `{task}`", "", str(model.__doc__), "", *keys(model, without=Step))
-    yield from meanings("Metrics", "Metric", {name: metric.meaning for name, metric in METRICS.items()})
+        yield from (line for family in FAMILIES for line in workloads(family)) if model is Bench else ()
+    yield from ("", "## Workload files", "", *keys(Workload))
+    for title, part in (("[files.NAME]", FileSet), ("[[workers]]", Workers), ("loop", Operation)):
+        yield from ("", f"### `{title}`", "", *keys(part))
+    by_kind = {name.format(kind) for name in OF_EACH_KIND for kind in KINDS}
+    metrics = {name: one for name, one in METRICS.items() if name not in by_kind}
+    metrics |= {name.format("KIND"): one for name, one in OF_EACH_KIND.items()}
+    yield from meanings("Metrics", "Metric", {name: metric.meaning for name, metric in metrics.items()})
+    yield from ("", f"`KIND` is one of {', '.join(f'`{kind}`' for kind in KINDS)}.")
+    yield from meanings("Metrics of each disk", "Metric", {name: one.meaning for name, one in OF_EACH_DISK.items()})
     yield from meanings("Warnings", "Warning", WARNINGS)
     yield from meanings("Conditions", "Condition", CONDITIONS)
 

@@ -9,6 +9,7 @@ _PHRASES = {
         "read_bytes_per_s": "{}",
         "write_bytes_per_s": "{}",
         "ops_per_s": "{} IOPS",
+        "ceiling_share": "{} of raw",
         "bytes_per_cpu_s": "{} per CPU s",
     },
     "age": {"fill": "{} full", "fragmented_bytes_share": "{} of data fragmented", "ops_per_s": "{} ops/s"},
@@ -16,11 +17,17 @@ _PHRASES = {
     "defrag": {"fragmented_bytes_share": "{} fragmented", "fragments": "{} fragments"},
     "compress": {"space_saving": "saves {}", "write_bytes_per_s": "writes {}", "read_bytes_per_s": "reads {}"},
 }
+_OF_BENCH = {
+    "ops_per_s": {"ops_per_s": "{} ops/s", "read_bytes_per_s": "reads {}", "write_bytes_per_s": "writes {}"},
+    "elapsed_s": {"elapsed_s": "{}", "cpu_s": "{} of CPU", "ops": "{} read and write calls"},
+}
 
 
 def headline(series: Series) -> list[str]:
     """The most telling figure comes first."""
     phrases = _PHRASES.get(series.first.task, {})
+    if series.first.task == "bench":
+        phrases = _OF_BENCH.get(series.speed_metric, phrases)
     if series.first.task == "age" and series.first.layout == DIRECTORY:
         phrases = phrases | {"fill": f"{{}} of {format_size(series.first.params['size'])}"}
     return [phrase.format(text) for metric, phrase in phrases.items() if (text := series.text(metric))]

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from fsworkbench.analysis.sections import Column, Section, sections
+from fsworkbench.analysis.sections import sections
+from fsworkbench.analysis.table import Column, Section
 from fsworkbench.plan.metrics import METRICS
 from fsworkbench.plan.units import format_duration
 from fsworkbench.record.events import NOT_ASKED_FOR
@@ -17,6 +19,7 @@ from fsworkbench.record.state import RunState
 from fsworkbench.record.warnings import CONDITIONS, WARNINGS
 
 _GAP = 2
+_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#")
 _BAR_LEAST, _BAR_MOST = 10, 28
 
 
@@ -66,10 +69,18 @@ class _SectionTable:
     def _shares(self) -> list[float]:
         values = [row.mean(self.section.bar) or 0 for row in self.section.rows]
         whole = 1 if METRICS[self.section.bar].unit is METRICS["fill"].unit else max(values)
-        return [value / whole for value in values]
+        return [value / (whole or 1) for value in values]
 
 
-def report(state: RunState, look: Look = Look()) -> Group:
+@dataclass(frozen=True)
+class _Finding:
+    text: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(self.text.translate(_PLAIN_LEVELS) if options.ascii_only else self.text)
+
+
+def report(state: RunState, look: Look = Look(), in_detail: bool = False) -> Group:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.started_at))
     took = format_duration(state.elapsed_s())
     parts: list[RenderableType] = [
@@ -77,8 +88,10 @@ def report(state: RunState, look: Look = Look()) -> Group:
         Text(state.start.target, look.muted),
     ]
     parts += [Text(state.reason, look.error)] * bool(state.reason)
-    for section in sections(state.results):
-        parts += [Text(), Text(section.title, look.heading), _SectionTable(section, look), *map(Text, section.findings)]
+    for section in sections(state.results, in_detail):
+        parts += [Text(), Text(section.title, look.heading)] if section.title else []
+        body = Group(*[_SectionTable(section, look)] * bool(section.rows), *map(_Finding, section.findings))
+        parts.append(body if section.title else Padding(body, (0, 0, 0, 2), expand=False))
     if not state.results:
         parts += [
             Text(),

@@ -1,18 +1,15 @@
 """The repeats of one step, taken together, and what can be said of two such series."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import mean
 
-from fsworkbench.plan.metrics import format_metric
+from fsworkbench.analysis.spread import leading_metric
+from fsworkbench.plan.metrics import OF_EACH_KIND, format_metric
+from fsworkbench.record.events import Metrics
 from fsworkbench.record.state import Result
+from fsworkbench.record.warnings import MEASURED_SOMETHING_ELSE
 
-_MEASURED_SOMETHING_ELSE = {
-    "cached": "the cache did the work",
-    "host-cached": "the host's cache may have done the work",
-    "limit-escaped": "the limit did not hold",
-    "too-brief": "it was over before the limit took hold",
-}
 _ENOUGH_REPEATS = 3
 
 
@@ -34,13 +31,34 @@ class Series:
 
     @property
     def speed_metric(self) -> str:
-        return "read_bytes_per_s" if "read_bytes_per_s" in self.first.metrics else "write_bytes_per_s"
+        return leading_metric(self.first.metrics)
+
+    @property
+    def speeds(self) -> list[float]:
+        """More is better, so a time is turned over."""
+        values = self.values(self.speed_metric)
+        return [1 / value for value in values] if self.speed_metric == "elapsed_s" else values
 
     def values(self, metric: str) -> list[float]:
         return [result.metrics[metric] for result in self.results if metric in result.metrics]
 
     def mean(self, metric: str) -> float | None:
         return mean(values) if (values := self.values(metric)) else None
+
+    def of_kind(self, kind: str) -> "Series":
+        """The figures of one kind of operation, under the names that those of all of them have."""
+        names = {pattern.format(kind): pattern.removeprefix("{}_") for pattern in OF_EACH_KIND}
+        return self._part(
+            {"kind": kind}, lambda one: {new: one.metrics[old] for old, new in names.items() if old in one.metrics}
+        )
+
+    def of_disk(self, name: str) -> "Series":
+        return self._part({"disk": name}, lambda one: one.disks.get(name, {}))
+
+    def _part(self, params: dict[str, str], metrics: Callable[[Result], Metrics]) -> "Series":
+        return Series(
+            [one.model_copy(update={"params": one.params | params, "metrics": metrics(one)}) for one in self.results]
+        )
 
     def text(self, metric: str) -> str:
         """Empty for what was not measured."""
@@ -57,10 +75,10 @@ def series_of(results: Iterable[Result]) -> list[Series]:
 def compare_speeds(name: str, series: Series, other_name: str, other: Series) -> str:
     """The bounds in brackets set the extreme repeats of one against those of the other."""
     warnings = {*series.warnings, *other.warnings}
-    for warning, cause in _MEASURED_SOMETHING_ELSE.items():
+    for warning, cause in MEASURED_SOMETHING_ELSE.items():
         if warning in warnings:
             return f"{name} cannot be compared with {other_name}: {cause}."
-    ours, theirs = series.values(series.speed_metric), other.values(series.speed_metric)
+    ours, theirs = series.speeds, other.speeds
     ratio, low, high = mean(ours) / mean(theirs), min(ours) / max(theirs), max(ours) / min(theirs)
     if low <= 1 <= high or abs(ratio - 1) < 0.02:
         return f"{name} show no clear difference from {other_name}."

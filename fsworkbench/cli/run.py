@@ -26,6 +26,9 @@ plain_option = click.option("--plain", is_flag=True, help="Print progress lines 
 @click.option("--disk", "disks", metavar="DEV", multiple=True, help="Work on this disk, and erase it. Once a disk.")
 @click.option("--erase", metavar="ID", multiple=True, help="Agree to erase the disk with this id, from `disks`.")
 @click.option("--overwrite", is_flag=True, help="Agree even though the disks have data.")
+@click.option("--read-only", is_flag=True, help="In place of --erase: only read the disks, which may be in use.")
+@click.option("--allow-reads", is_flag=True, help="Agree to heavy reads of storage that is in service.")
+@click.option("--allow-commands", is_flag=True, help="Agree to the commands that the plan runs.")
 @_scratch
 @_scale
 @_set
@@ -37,6 +40,8 @@ def run(
     plan: str,
     scale: str | None,
     settings: list[str],
+    allow_reads: bool,
+    allow_commands: bool,
     dry_run: bool,
     as_json: bool,
     detach: bool,
@@ -51,6 +56,8 @@ def run(
     from fsworkbench.record.requests import Order
 
     order = Order(plan=load_plan(plan, scale, settings), target=choose_target(TargetOptions(**where)))
+    order.granted |= {"reads"} if allow_reads else set()
+    order.granted |= {"commands"} if allow_commands else set()
     if dry_run:
         _print_dry_run(prepare(order.plan, order.target, NO_RUN_YET), as_json)
         return 0
@@ -101,7 +108,17 @@ def _print_dry_run(schedule: "Schedule", as_json: bool) -> None:
     if as_json:
         print_json(outline.as_document(schedule))
     else:
-        say("\n".join([*outline.erasures(schedule), *outline.work(schedule), "", outline.cost(schedule)]))
+        say(
+            "\n".join(
+                [
+                    *outline.erasures(schedule),
+                    *outline.requests(schedule),
+                    *outline.work(schedule),
+                    "",
+                    outline.cost(schedule),
+                ]
+            )
+        )
     for notice in schedule.obstacles + schedule.notices:
         warn(f"Notice: {notice}")
 
@@ -117,7 +134,24 @@ def _launch(order: "Order", as_json: bool, detach: bool, plain: bool) -> int:
     schedule = prepare(order.plan, order.target, NO_RUN_YET)
     require_ready(schedule)
     warn("\n".join([f"{order.plan.title} ({order.target})", outline.cost(schedule), *order.notices, *schedule.notices]))
+    _ask_permission(order, schedule)
     return _start(order, as_json, detach, plain)
+
+
+def _ask_permission(order: "Order", schedule: "Schedule") -> None:
+    """A script cannot be asked, and is refused by the runner unless it gave the flag."""
+    from fsworkbench.errors import Refusal
+    from fsworkbench.preflight.permission import wishes
+
+    wanted = wishes(schedule)
+    asked = on_terminal() and any(wish.permission not in order.granted for wish in wanted)
+    for wish in wanted:
+        if asked or wish.permission in order.granted:
+            warn(wish.text)
+    if asked:
+        if not click.confirm("Go ahead?", err=True):
+            raise Refusal("Nothing was started.")
+        order.granted |= {wish.permission for wish in wanted}
 
 
 def _start(order: "Order | Resumption", as_json: bool, detach: bool, plain: bool) -> int:

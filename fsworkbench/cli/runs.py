@@ -31,8 +31,9 @@ def runs(as_json: bool) -> None:
 
 @click.command()
 @_run
+@click.option("--details", is_flag=True, help="Add each benchmark's latency, CPU in parts, and disks.")
 @json_option
-def show(run: str, as_json: bool) -> None:
+def show(run: str, details: bool, as_json: bool) -> None:
     """Print the results of RUN: an id, its start, a folder, or `last`."""
     from fsworkbench.analysis.report import report
     from fsworkbench.record.log import read_run
@@ -42,7 +43,7 @@ def show(run: str, as_json: bool) -> None:
     if as_json:
         print_json(summary(state))
     else:
-        print_rich(report(state))
+        print_rich(report(state, in_detail=details))
 
 
 @click.command()

@@ -18,6 +18,7 @@ class TargetOptions:
     erase: Sequence[str]
     overwrite: bool
     scratch: str | None
+    read_only: bool = False
 
 
 def choose_target(options: TargetOptions) -> Target:
@@ -27,12 +28,14 @@ def choose_target(options: TargetOptions) -> Target:
         raise InputError("--limit is for virtual disks. Add --virtual, or leave it out.")
     if (options.erase or options.overwrite) and not options.disks:
         raise InputError("--erase and --overwrite are for disks. Add --disk, or leave them out.")
+    if options.read_only and (options.erase or options.overwrite or not options.disks):
+        raise InputError("--read-only is for disks that are not erased. Give --disk, and no --erase or --overwrite.")
     if options.folder is not None:
         return Directory(path=parse_folder(options.folder))
     scratch = DEFAULT_SCRATCH if options.scratch is None else parse_folder(options.scratch)
     if options.virtual is not None:
         return parse_virtual(options.virtual, options.limit, scratch)
-    return Disks(picks=_picks(options), scratch=scratch)
+    return Disks(picks=_picks(options), read_only=options.read_only, scratch=scratch)
 
 
 def _picks(options: TargetOptions) -> tuple[Pick, ...]:
@@ -43,7 +46,9 @@ def _picks(options: TargetOptions) -> tuple[Pick, ...]:
     strays = iter(given for given in options.erase if given not in {disk.id for disk in disks})
     return tuple(
         Pick(
-            path=disk.path, id=disk.id if disk.id in options.erase else next(strays, None), overwrite=options.overwrite
+            path=disk.path,
+            id=disk.id if disk.id in options.erase or options.read_only else next(strays, None),
+            overwrite=options.overwrite,
         )
         for disk in disks
     )

@@ -1,15 +1,16 @@
-"""Runs a job on the built-in engine: a process a worker, one request at a time."""
+"""Runs work on the built-in engine: a process a worker, one request at a time."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, Literal
 
 from fsworkbench.engines.child import run_module
-from fsworkbench.engines.job import Job, Progress, Totals
+from fsworkbench.engines.job import Job, LoopJob, Progress, Totals, TreeJob
 
-_WORKERS = "fsworkbench.engines.workers"
+Cgroups = Sequence[Path]
 
 
 class Builtin:
@@ -18,20 +19,56 @@ class Builtin:
     def interface(self, job: Job) -> str:
         return "psync"
 
-    def run(self, job: Job, cgroups: Sequence[Path] = ()) -> Progress:
-        return _progress(job, cgroups, verify=False)
+    def run(self, job: Job, cgroups: Cgroups = ()) -> Progress:
+        return _progress("blocks", {"job": asdict(job), "verify": False}, job.folder, cgroups)
 
     def verify(self, job: Job) -> Progress:
         """Fails unless the files hold what this sequential write put there."""
-        return _progress(job, (), verify=True)
+        return _progress("blocks", {"job": asdict(job), "verify": True}, job.folder)
 
 
-def _progress(job: Job, cgroups: Sequence[Path], verify: bool) -> Progress:
-    with closing(run_module(_WORKERS, {"job": asdict(job), "verify": verify}, job.folder, cgroups)) as reports:
+def loop(job: LoopJob, phase: Literal["make", "run"], folder: Path, cgroups: Cgroups) -> Progress:
+    return _progress("loops", {"job": asdict(job), "phase": phase}, folder, cgroups)
+
+
+def drop_from_cache(folder: Path) -> Progress:
+    return _progress("loops", {"phase": "drop"}, folder)
+
+
+def tree(job: TreeJob, folder: Path, cgroups: Cgroups, on_unreadable: Callable[[int], None]) -> Progress:
+    return _progress("copying", {"job": asdict(job)}, folder, cgroups, on_unreadable)
+
+
+def surface(job: Job, offsets: list[list[int]], cgroups: Cgroups, on_point: Callable[[Any], None]) -> Progress:
+    """A point is the disk's number, the offset, and the bytes a second there."""
+    return _progress("surface", {"job": asdict(job), "offsets": offsets}, job.folder, cgroups, on_point)
+
+
+def program(argv: list[str], sync_command: Sequence[str], folder: Path, cgroups: Cgroups) -> Progress:
+    return _progress("program", {"argv": argv, "sync_command": sync_command}, folder, cgroups)
+
+
+def _progress(
+    module: str, order: dict[str, Any], folder: Path, cgroups: Cgroups = (), on_remark: Callable[[Any], None] = print
+) -> Progress:
+    with closing(run_module(f"fsworkbench.engines.workers.{module}", order, folder, cgroups)) as reports:
         for report in reports:
-            if report is None:
-                yield None
-                continue
-            latency_ns = Counter(dict(report["latency_ns"]))
-            ops = latency_ns.total()
-            yield Totals(report["elapsed_s"], ops, ops * job.block, report["user_s"], report["system_s"], latency_ns)
+            if report and "remark" in report:
+                on_remark(report["remark"])
+            yield _totals(report) if report and "elapsed_s" in report else None
+
+
+def _totals(report: dict[str, Any]) -> Totals:
+    latency_ns = Counter(dict(report.get("latency_ns", ())))
+    return Totals(
+        elapsed_s=report["elapsed_s"],
+        ops=report.get("ops", latency_ns.total()),
+        bytes=report["read_bytes"] + report["write_bytes"],
+        cpu_user_s=report["user_s"],
+        cpu_system_s=report["system_s"],
+        latency_ns=latency_ns,
+        write_bytes=report["write_bytes"],
+        waited_s=report.get("waited_s", 0),
+        loops=report.get("loops", 0),
+        kinds={kind: Counter(dict(bins)) for kind, bins in report.get("kinds", {}).items()},
+    )

@@ -12,10 +12,10 @@ from fsworkbench.host import commands
 
 
 def run_module(
-    module: str, order: dict[str, Any], cwd: Path, cgroups: Sequence[Path] = ()
+    module: str, order: dict[str, Any], cwd: Path, cgroups: Sequence[Path] = (), tick_s: float = commands.TICK_S
 ) -> Generator[dict[str, Any] | None, None, None]:
     argv = [sys.executable, "-P", "-m", module, json.dumps(order, default=str)]
-    with closing(commands.stream(argv, cwd=cwd, cgroups=cgroups, log_output=False)) as lines:
+    with closing(commands.stream(argv, cwd=cwd, cgroups=cgroups, log_output=False, tick_s=tick_s)) as lines:
         for line in lines:
             if line and line.startswith("{"):
                 report = json.loads(line)

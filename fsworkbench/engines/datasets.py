@@ -3,7 +3,7 @@
 import math
 import mmap
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 
 _POOL_BYTES = 4 << 20
@@ -36,16 +36,32 @@ def make_text(size: int, rng: random.Random) -> bytes:
     return bytes(text[:size])
 
 
+def _make_noise(compressibility: float, rng: random.Random) -> bytes:
+    zeros = bytes(round(_PAGE * compressibility))
+    return b"".join(rng.randbytes(_PAGE - len(zeros)) + zeros for _ in range(_POOL_BYTES // _PAGE))
+
+
 class Pool:
     """Page-aligned, as direct I/O needs. It repeats only far beyond any filesystem's compression window."""
 
-    def __init__(self, kind: str, seed: int, largest_piece: int) -> None:
+    def __init__(self, kind: str, seed: int, largest_piece: int, compressibility: float = 0) -> None:
         rng = random.Random(seed)
-        data = make_text(_POOL_BYTES, rng) if kind == "text" else rng.randbytes(_POOL_BYTES)
+        data = make_text(_POOL_BYTES, rng) if kind == "text" else _make_noise(compressibility, rng)
         laps = 1 + math.ceil(largest_piece / _POOL_BYTES)
         self._view = memoryview(mmap.mmap(-1, _POOL_BYTES * laps))
         for lap in range(laps):
             self._view[lap * _POOL_BYTES : (lap + 1) * _POOL_BYTES] = data
+
+    def cutter(self, worker: int) -> Callable[[int], memoryview]:
+        """For pieces of any size, which need not be aligned."""
+        view, at = self._view, worker * 37 * _PAGE % _POOL_BYTES
+
+        def cut(size: int) -> memoryview:
+            nonlocal at
+            start, at = at, (at + size + 64 & -64) % _POOL_BYTES
+            return view[start : start + size]
+
+        return cut
 
     def pieces(self, size: int, worker: int = 0) -> Iterator[memoryview]:
         stride = (size // _PAGE + 1) * _PAGE

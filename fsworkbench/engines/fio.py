@@ -11,17 +11,27 @@ from pathlib import Path
 import psutil
 
 from fsworkbench.engines.fio_output import Reports, totals_of
-from fsworkbench.engines.job import Job, Progress
+from fsworkbench.engines.job import Job, Progress, file_name
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.counters import task_cpu_s
 from fsworkbench.host.tools import describe_missing, find_tool, install_line
+from fsworkbench.plan.benchmarks import Requests
 
 OLDEST = (3, 19)
+_OLDEST_WITH_DSYNC = (3, 24)
+Options = dict[str, object]
+
+
+def why_unfit(step: Requests) -> str:
+    """Empty if fio can run this step."""
+    if getattr(step, "data", "") == "text":
+        return "fio cannot write text."
+    return why_unusable(_OLDEST_WITH_DSYNC if step.workload == "sync-write" else OLDEST)
 
 
 @cache
-def why_unusable() -> str:
+def why_unusable(oldest: tuple[int, int] = OLDEST) -> str:
     """Empty if fio can be used."""
     if not find_tool("fio"):
         return describe_missing(["fio"])
@@ -33,8 +43,8 @@ def why_unusable() -> str:
         return (
             f"{find_tool('fio')} is some other program named fio. Install the I/O tester with: {install_line(['fio'])}"
         )
-    if (int(version[1]), int(version[2])) < OLDEST:
-        return f"{banner} is too old. Install fio {OLDEST[0]}.{OLDEST[1]} or later."
+    if (int(version[1]), int(version[2])) < oldest:
+        return f"{banner} is too old. Install fio {oldest[0]}.{oldest[1]} or later."
     return ""
 
 
@@ -62,16 +72,17 @@ class Fio:
 
     def job_file(self, job: Job) -> str:
         """Sizes are plain byte counts, since `4KiB` means 4,000 to fio. No user's text is in it."""
+        direction = "rw" if job.read_share else "write" if job.writes else "read"
         options = {
-            "rw": "rand" * job.random + ("write" if job.writes else "read"),
-            "filename_format": "data.$jobnum",
+            "rw": "rand" * job.random + direction + f":{job.skip}" * bool(job.skip),
+            "filename_format": file_name("$jobnum", "$filenum"),
             "numjobs": job.workers,
-            "size": job.file_bytes,
+            "size": job.file_bytes * job.files_each,
             "bs": job.block,
             "ioengine": self.interface(job),
             "iodepth": job.depth,
             "direct": int(job.cache == "direct"),
-            "invalidate": int(job.cache != "warm"),
+            "invalidate": int(job.cache != "warm" and not job.raw),
             "randseed": job.seed % 2**31,
             "fallocate": "none",
             "thread": 1,
@@ -80,10 +91,7 @@ class Fio:
             "lat_percentiles": 1,
             "clat_percentiles": 0,
         }
-        if job.writes:
-            options |= {"refill_buffers": 1, "end_fsync": 1}
-        if job.duration_s:
-            options |= {"time_based": 1, "runtime": f"{max(1, round(job.duration_s * 1000))}ms"}
+        options |= _of_files(job) | _of_writes(job) | _of_length(job)
         return "[fsworkbench]\n" + "".join(f"{key}={value}\n" for key, value in options.items())
 
     def run(self, job: Job, cgroups: Sequence[Path] = ()) -> Progress:
@@ -91,6 +99,7 @@ class Fio:
         stem.parent.mkdir(exist_ok=True)
         stem.with_suffix(".fio").write_text(self.job_file(job))
         argv = ["fio", "--output-format=json+", "--status-interval=500ms", "--eta=never", str(stem.with_suffix(".fio"))]
+        argv[1:1] = [] if job.writes else ["--readonly"]
         reports, helpers = Reports(), _Helpers(active=self.interface(job) == "io_uring")
         try:
             with closing(commands.stream(argv, cwd=job.folder, cgroups=cgroups, log_output=False)) as lines:
@@ -106,6 +115,34 @@ class Fio:
             commands.LOG.info("%s", "\n".join(reports.remarks))
             stem.with_suffix(".json").write_text(reports.last_text)
         reports.require_success()
+
+
+def _of_files(job: Job) -> Options:
+    options: Options = {"offset": job.offset, "allow_file_create": 0} if job.raw else {}
+    if job.files_each > 1:
+        service = f"random:{job.visit_blocks}" if job.random else "sequential"
+        options |= {"nrfiles": job.files_each, "file_service_type": service, "create_fsync": 0}
+    return options | ({"io_size": job.pass_bytes // job.workers} if job.skip else {})
+
+
+def _of_writes(job: Job) -> Options:
+    """Left to itself, fio writes the same few buffers again and again."""
+    if not job.writes:
+        return {}
+    options: Options = {"refill_buffers": 1, "end_fsync": 1}
+    if job.read_share:
+        options["rwmixread"] = min(max(round(job.read_share * 100), 1), 99)
+    if job.compressibility:
+        options |= {"buffer_compress_percentage": round(job.compressibility * 100), "buffer_compress_chunk": 4096}
+    return options | ({"sync": "dsync"} if job.sync == "dsync" else {"fdatasync": 1} if job.sync else {})
+
+
+def _of_length(job: Job) -> Options:
+    """Between two of its `loops`, fio flushes the files and drops them from the cache."""
+    options: Options = {"runtime": f"{max(1, round(job.duration_s * 1000))}ms"} if job.duration_s else {}
+    if job.laps:
+        options |= {"loops": 2**30} if job.cache == "cold" or job.skip else {"time_based": 1}
+    return options
 
 
 class _Helpers:

@@ -3,6 +3,8 @@
 import json
 import os
 from collections import Counter, deque
+from functools import reduce
+from operator import add
 from typing import Any
 
 from fsworkbench.engines.job import Totals
@@ -51,15 +53,23 @@ def totals_of(report: Report) -> Totals:
     if not report.get("jobs"):
         return Totals()
     job = report["jobs"][0]
-    side = max(job["read"], job["write"], key=lambda side: side["total_ios"])
-    bins = side["lat_ns"].get("bins") or side["clat_ns"].get("bins") or {}
+    sides = {name: job[name] for name in ("read", "write") if job[name]["total_ios"]}
+    kinds = {name: _bins(side["lat_ns"]) or _bins(side["clat_ns"]) for name, side in sides.items()}
+    syncs = _bins(job.get("sync", {}).get("lat_ns", {})) if "fdatasync" in job.get("job options", ()) else Counter()
     depths = {int(level.removeprefix(">=")): share for level, share in job["iodepth_level"].items()}
     return Totals(
-        elapsed_s=max(side["runtime"], 1) / 1000,
-        ops=side["total_ios"],
-        bytes=side["io_bytes"],
+        elapsed_s=max(job["read"]["runtime"], job["write"]["runtime"], 1) / 1000,
+        ops=sum(side["total_ios"] for side in sides.values()),
+        bytes=sum(side["io_bytes"] for side in sides.values()),
         cpu_user_s=job["usr_cpu"] * job["job_runtime"] / 1e5,
         cpu_system_s=job["sys_cpu"] * job["job_runtime"] / 1e5,
-        latency_ns=Counter({int(ns): count for ns, count in bins.items()}),
+        latency_ns=syncs or (reduce(add, kinds.values()) if kinds else Counter()),
         depth=max(depths, key=depths.__getitem__),
+        write_bytes=job["write"]["io_bytes"],
+        kinds=kinds | ({"sync": syncs} if syncs else {}),
     )
+
+
+def _bins(latency: Report) -> Counter[int]:
+    bins = latency.get("bins", {})
+    return Counter(dict(zip(map(int, bins), bins.values(), strict=True)))

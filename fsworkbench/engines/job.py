@@ -1,41 +1,116 @@
-"""The one workload model that both engines run, and the running totals that both report."""
+"""The work that the engines are given, and the running totals that they report."""
 
 from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
+
+
+class Cap(NamedTuple):
+    """On reading storage that is in service. With `half_time`, a rest is as long as the request before it, at least."""
+
+    bytes_per_s: int
+    half_time: bool
 
 
 @dataclass(frozen=True)
 class Job:
-    """One file a worker, in `folder`. With no `duration_s`, one pass. A write ends with a flush, which is timed."""
+    """A block pattern, which both engines run. Each worker has files of its own in `folder`.
+
+    It is one pass, or with `laps` many, and ends at `duration_s` at the latest. A write ends with a flush, which is
+    timed. In a `raw` job each name is a link to a disk, and the work starts at `offset`.
+    """
 
     folder: Path
     workers: int
     file_bytes: int
     block: int
     writes: bool
+    read_share: float = 0  # Of a job that writes.
     random: bool = False
+    skip: int = 0
+    sync: str = ""  # "dsync", or "fdatasync" after each write.
     depth: int = 1
+    files_each: int = 1
+    visit_blocks: int = 1
     cache: str = "cold"
     duration_s: float | None = None
+    laps: bool = False
     data: str = "random"
+    compressibility: float = 0
     seed: int = 1
     flush_every_bytes: int = 0
+    raw: bool = False
+    offset: int = 0
+    cap: Cap | None = None
+
+    @property
+    def reads(self) -> bool:
+        return not self.writes or bool(self.read_share)
+
+    @property
+    def size(self) -> int:
+        return self.file_bytes * self.files_each * self.workers
+
+    @property
+    def pass_bytes(self) -> int:
+        blocks = (self.file_bytes + self.skip) // (self.block + self.skip)
+        return blocks * self.block * self.files_each * self.workers
+
+    def names_of(self, worker: int) -> list[str]:
+        return [file_name(worker, file) for file in range(self.files_each)]
 
     @property
     def names(self) -> list[str]:
-        return [f"data.{worker}" for worker in range(self.workers)]
+        return [name for worker in range(self.workers) for name in self.names_of(worker)]
 
     @property
     def paths(self) -> list[Path]:
         return [self.folder / name for name in self.names]
 
 
+def file_name(worker: int | str, file: int | str = 0) -> str:
+    return f"data.{worker}.{file}"
+
+
+@dataclass(frozen=True)
+class LoopJob:
+    """A file loop, as plain data. With an `order`, it is one pass. `layout_seed` fixes the sizes of the files."""
+
+    sets: dict[str, dict[str, Any]]
+    groups: list[dict[str, Any]]
+    writes: bool
+    order: str
+    cache: str
+    data: str
+    compressibility: float
+    sync_command: Sequence[str]
+    log_bytes: int = 0
+    duration_s: float | None = None
+    seed: int = 1
+    layout_seed: int = 1
+
+
+@dataclass(frozen=True)
+class TreeJob:
+    """Reads all the files under `root`, but for those in `leave_out`. With `copies`, into the working folder."""
+
+    root: str
+    leave_out: str = ""
+    copies: bool = False
+    direct: bool = False
+    cap: Cap | None = None
+    sync_command: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class Totals:
-    """Since the timed part began. `latency_ns` counts operations by how long they took."""
+    """Since the timed part began. `latency_ns` counts operations by how long they took.
+
+    `write_bytes` is a part of `bytes`. `waited_s` went to rests and to a copy's source. `kinds` may come only
+    at the end.
+    """
 
     elapsed_s: float = 0
     ops: int = 0
@@ -44,12 +119,23 @@ class Totals:
     cpu_system_s: float = 0
     latency_ns: Counter[int] = field(default_factory=Counter)
     depth: int = 1
+    write_bytes: int = 0
+    waited_s: float = 0
+    loops: int = 0
+    kinds: dict[str, Counter[int]] = field(default_factory=dict)
 
     @property
     def cpu_s(self) -> float:
         return self.cpu_user_s + self.cpu_system_s
 
+    @property
+    def read_bytes(self) -> int:
+        return self.bytes - self.write_bytes
+
     def __add__(self, later: "Totals") -> "Totals":
+        if not self.elapsed_s:
+            return later
+        none: Counter[int] = Counter()
         return Totals(
             self.elapsed_s + later.elapsed_s,
             self.ops + later.ops,
@@ -58,6 +144,10 @@ class Totals:
             self.cpu_system_s + later.cpu_system_s,
             self.latency_ns + later.latency_ns,
             later.depth,
+            self.write_bytes + later.write_bytes,
+            self.waited_s + later.waited_s,
+            self.loops + later.loops,
+            self.kinds | {kind: self.kinds.get(kind, none) + bins for kind, bins in later.kinds.items()},
         )
 
 

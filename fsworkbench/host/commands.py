@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import resource
 import select
 import shlex
 import signal
@@ -21,6 +22,7 @@ TICK_S = 0.1
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _KILL_PATIENCE_S = 10
+_OPEN_FILES = 65_536  # The usual 1,024 is too few for a benchmark with many files.
 
 
 class CommandError(WorkbenchError):
@@ -71,6 +73,7 @@ def stream(
     cgroups: Sequence[Path] = (),
     text: str = "",
     log_output: bool = True,
+    tick_s: float = TICK_S,
 ) -> Generator[str | None, None, None]:
     """Yield each line of output, and None at every quiet tick. Closing the generator kills the command.
 
@@ -92,7 +95,7 @@ def stream(
         child.stdin.write(text.encode())
     tail: deque[str] = deque(maxlen=200)
     try:
-        for line in _lines(child.stdout.fileno()):
+        for line in _lines(child.stdout.fileno(), tick_s):
             if line is not None:
                 tail.append(line)
                 if log_output:
@@ -110,20 +113,21 @@ def stream(
 
 def _before_exec(cgroups: Sequence[Path]) -> Callable[[], None]:
     """What runs between fork and exec takes no lock that another thread could hold."""
-    prctl = ctypes.CDLL(None).prctl
+    prctl, most_files = ctypes.CDLL(None).prctl, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 
     def prepare() -> None:
         prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, _OPEN_FILES), most_files))
         for cgroup in cgroups:
             (cgroup / "cgroup.procs").write_text(str(os.getpid()))
 
     return prepare
 
 
-def _lines(pipe: int) -> Generator[str | None, None, None]:
+def _lines(pipe: int, tick_s: float) -> Generator[str | None, None, None]:
     pending = b""
     while True:
-        if not select.select([pipe], [], [], TICK_S)[0]:
+        if not select.select([pipe], [], [], tick_s)[0]:
             yield None
         elif chunk := os.read(pipe, 1 << 16):
             *lines, pending = (pending + chunk).split(b"\n")

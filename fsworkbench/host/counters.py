@@ -1,10 +1,12 @@
 """Running totals that the kernel keeps: what each disk moved, and the CPU time spent outside any program."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import reduce
+from operator import add, sub
 from pathlib import Path
+from typing import NamedTuple
 
 from fsworkbench.host import sysfs
 
@@ -12,31 +14,52 @@ _KTHREADD = Path("/proc/2")
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 
 
-@dataclass(frozen=True)
-class Traffic:
-    read_bytes: int
-    write_bytes: int
-    reads: int
-    writes: int
+class Traffic(NamedTuple):
+    """`waited_ms` is the time of all the requests, added up. `busy_ms` is the time in which there was any."""
+
+    read_bytes: int = 0
+    write_bytes: int = 0
+    reads: int = 0
+    writes: int = 0
+    waited_ms: int = 0
+    busy_ms: int = 0
+
+    @property
+    def bytes(self) -> int:
+        return self.read_bytes + self.write_bytes
+
+    @property
+    def requests(self) -> int:
+        return self.reads + self.writes
 
     def __sub__(self, earlier: "Traffic") -> "Traffic":
-        return Traffic(
-            self.read_bytes - earlier.read_bytes,
-            self.write_bytes - earlier.write_bytes,
-            self.reads - earlier.reads,
-            self.writes - earlier.writes,
-        )
+        """The kernel counts the times in 32 bits."""
+        *counts, waited_ms, busy_ms = map(sub, self, earlier)
+        return Traffic._make((*counts, waited_ms % 2**32, busy_ms % 2**32))
+
+    def plus(self, more: "Traffic") -> "Traffic":
+        return Traffic._make(map(add, self, more))
 
 
-def disk_traffic(devices: Sequence[int]) -> dict[str, Traffic]:
+def total(traffic: Mapping[str, Traffic]) -> Traffic:
+    return reduce(Traffic.plus, traffic.values(), Traffic())
+
+
+class DiskCounters:
     """By name. A disk whose accounting is switched off would read as idle, so it is left out."""
-    traffic = {}
-    for folder in map(sysfs.folder_of, devices):
-        counts = [int(field) for field in sysfs.read(folder / "stat").split()]
-        if counts and sysfs.read(sysfs.whole_disk(folder) / "queue/iostats") != "0":
-            read, written = counts[2] * sysfs.SECTOR_BYTES, counts[6] * sysfs.SECTOR_BYTES
-            traffic[folder.name] = Traffic(read, written, reads=counts[0], writes=counts[4])
-    return traffic
+
+    def __init__(self, devices: Sequence[int]) -> None:
+        folders = map(sysfs.folder_of, devices)
+        counting = (one for one in folders if sysfs.read(sysfs.whole_disk(one) / "queue/iostats") != "0")
+        self._files = {folder.name: folder / "stat" for folder in counting}
+
+    def read(self) -> dict[str, Traffic]:
+        traffic = {}
+        for name, file in self._files.items():
+            if counts := list(map(int, sysfs.read(file).split())):
+                read, written = counts[2] * sysfs.SECTOR_BYTES, counts[6] * sysfs.SECTOR_BYTES
+                traffic[name] = Traffic(read, written, counts[0], counts[4], counts[3] + counts[7], counts[9])
+        return traffic
 
 
 def request_counts(disk: Path) -> tuple[int, int]:
@@ -55,10 +78,11 @@ def task_cpu_s(task: str) -> float:
         return (int(fields[11]) + int(fields[12])) / _TICKS_PER_S
 
 
-def interrupts_s() -> float:
+def interrupts_and_idle_s() -> tuple[float, float]:
+    """Of all cores together. A core that waits for a disk is idle."""
     with open("/proc/stat", "rb") as file:
         fields = file.readline().split()
-    return (int(fields[6]) + int(fields[7])) / _TICKS_PER_S
+    return (int(fields[6]) + int(fields[7])) / _TICKS_PER_S, (int(fields[4]) + int(fields[5])) / _TICKS_PER_S
 
 
 def kernel_threads_visible() -> bool:

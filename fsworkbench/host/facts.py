@@ -30,6 +30,10 @@ def ram_bytes() -> int:
     return int(psutil.virtual_memory().total)
 
 
+def available_ram_bytes() -> int:
+    return int(psutil.virtual_memory().available)
+
+
 def free_bytes(path: Path) -> int:
     """Without the blocks that are reserved for root: they are there to keep the machine alive."""
     space = os.statvfs(path)

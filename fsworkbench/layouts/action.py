@@ -1,4 +1,4 @@
-"""The three kinds of action that build a layout. `--dry-run` prints each as the shell command that would do it."""
+"""The kinds of action that build a layout. `--dry-run` prints each as the shell command that would do it."""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -64,4 +64,16 @@ class AwaitResync:
         return f"mdadm --wait {self.array}"
 
 
-Action = Command | Setting | AwaitResync
+@dataclass(frozen=True)
+class Hold:
+    """Keeps a disk open until the build ends. One that is `writable` is checked again, and kept from all others."""
+
+    device: str
+    writable: bool
+    summary = "opening the disks"
+
+    def __str__(self) -> str:
+        return f"exec {{disk}}<{'>' * self.writable}{shlex.quote(self.device)}"
+
+
+Action = Command | Setting | AwaitResync | Hold

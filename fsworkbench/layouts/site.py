@@ -25,6 +25,10 @@ class Site:
     def mount_point(self) -> Path:
         return self.folder / "mnt"
 
+    @property
+    def trace_instance(self) -> Path:
+        return self.folder / "tracing/instances" / self.folder.name
+
     def new_uuid(self, stand_in: int) -> str:
         """Before there is a run, it is always the same, so that two dry runs can be compared."""
         return str(uuid.UUID(int=stand_in) if self.run_id == NO_RUN_YET else uuid.uuid4())
@@ -36,6 +40,17 @@ class Site:
 def make_folder(site: Site) -> Action:
     argv = ("mkdir", "-m", "700", str(site.folder))
     return Command("making a private folder", argv, undo.RemoveFolder(path=site.folder))
+
+
+def make_trace_instance(site: Site) -> list[Action]:
+    summary, point = "making a trace instance", site.trace_instance.parents[1]
+    return [
+        Command(summary, ("mkdir", "-p", str(point))),
+        Command(
+            summary, ("mount", "-t", "tracefs", "tracefs", str(point)), undo.EndTracing(instance=site.trace_instance)
+        ),
+        Command(summary, ("mkdir", str(site.trace_instance))),
+    ]
 
 
 def virtual_devices(count: int) -> Argv:

@@ -221,4 +221,23 @@ class Unmount(Model):
                 raise WorkbenchError(f"{self.point} cannot be unmounted: {cause}") from None
 
 
-Undo = Annotated[RemoveFolder | DetachLoop | RemoveCgroup | PutBack | Wipe | Unmount, Field(discriminator="kind")]
+class EndTracing(Model):
+    """The instance is named after the run, and is two levels below our own mount of tracefs."""
+
+    kind: Literal["end-tracing"] = "end-tracing"
+    instance: Path
+
+    def __str__(self) -> str:
+        return f"remove the trace instance {self.instance.name}"
+
+    def perform(self) -> None:
+        point = self.instance.parents[1]
+        while (mount := mount_at(point)) and mount.filesystem == "tracefs":
+            if self.instance.exists():
+                _patiently(lambda: commands.run("rmdir", str(self.instance)))
+            _patiently(lambda: commands.run("umount", str(point)))
+
+
+Undo = Annotated[
+    EndTracing | RemoveFolder | DetachLoop | RemoveCgroup | PutBack | Wipe | Unmount, Field(discriminator="kind")
+]

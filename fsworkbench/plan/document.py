@@ -9,10 +9,11 @@ from pydantic import BeforeValidator, Field
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
+from fsworkbench.plan.benchmarks import anchored
 from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, listed, validate
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.steps import model_of
 from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
+from fsworkbench.plan.tasks import model_of
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped
 
@@ -91,7 +92,7 @@ def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = ())
             raise InputError(
                 f"it has format {version}, and this fsworkbench reads format {FORMAT}. Upgrade fsworkbench."
             )
-        plan = _adjust(validate(Plan, document, ""), scale, settings)
+        plan = _adjust(validate(Plan, document, ""), path.parent, scale, settings)
         plan.check()
         if not plan.step:
             raise InputError('it has no steps. Add a [[step]] with, for example, task = "bench".')
@@ -109,13 +110,16 @@ def _find(name: str) -> Path:
     return Path(name)
 
 
-def _adjust(plan: Plan, scale: str | None, settings: Sequence[str]) -> Plan:
+def _adjust(plan: Plan, folder: Path, scale: str | None, settings: Sequence[str]) -> Plan:
+    """Paths in the file start from its `folder`, and those in the settings from the working one."""
     if scale and scale.lower() not in plan.scale:
         raise InputError(f"it has no scale '{scale}'. {suggest(scale, plan.scale)}")
     changes = list(overrides.flatten(plan.scale[scale.lower()])) if scale else []
     document: Table = plan.model_dump() | {"scale": {}}
-    for key, value in changes + [overrides.parse_setting(setting) for setting in settings]:
-        if key.lower().startswith("layout."):
-            document["layout"] = document["layout"] or [{}]
-        overrides.apply(document, key, value)
+    for start, pairs in ((folder, changes), (Path.cwd(), list(map(overrides.parse_setting, settings)))):
+        for key, value in pairs:
+            if key.lower().startswith("layout."):
+                document["layout"] = document["layout"] or [{}]
+            overrides.apply(document, key, value)
+        document["step"] = [anchored(table, start) for table in document["step"]]
     return validate(Plan, document, "")

@@ -11,7 +11,16 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.units import TIB, Room, parse_duration, parse_share, parse_size, spell_size
+from fsworkbench.plan.units import (
+    TIB,
+    Room,
+    format_rate,
+    parse_duration,
+    parse_rate,
+    parse_share,
+    parse_size,
+    spell_size,
+)
 
 Table = dict[str, Any]
 
@@ -97,6 +106,11 @@ Duration = Annotated[
     BeforeValidator(lambda value: None if value is None else parse_duration(value)),
     Spelled("{:g}s".format),
 ]
+Rate = Annotated[
+    int | None,
+    BeforeValidator(lambda value: None if value is None else parse_rate(value)),
+    Spelled(lambda rate: format_rate(rate).replace(" ", "")),
+]
 Share = Annotated[float, BeforeValidator(parse_share), Spelled(lambda share: f"{share * 100:g}%")]
 Count = Annotated[int, Number]
 Text = Annotated[str, BeforeValidator(_text), AfterValidator(_printable), FreeText()]
@@ -114,7 +128,8 @@ def spell(field: FieldInfo, value: object) -> str:
     """A value as a plan would write it."""
     if value is None:
         return ""
-    for mark in field.metadata:
+    optional = [mark for kind in get_args(field.annotation) for mark in get_args(kind)]
+    for mark in (*field.metadata, *optional):
         if isinstance(mark, Spelled):
             return mark.spell(value)
     if isinstance(value, bool):
@@ -131,7 +146,15 @@ def validate(model: type[M], table: Mapping[str, Any], where: str, room: Room = 
 
 
 def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
-    key = str(problem["loc"][0]) if problem["loc"] else ""
+    """A problem inside a table of tables is told with the way to it."""
+    place = problem["loc"]
+    kinds = (
+        get_args(model.model_fields[str(place[0])].annotation) if place[1:] and place[0] in model.model_fields else ()
+    )
+    if inner := next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None):
+        which = place[1] + 1 if isinstance(place[1], int) else f"'{place[1]}'"
+        return f"{place[0]} {which}: {_describe(inner, {**problem, 'loc': place[2:]})}"
+    key = str(place[0]) if place else ""
     field = model.model_fields.get(key)
     context = problem.get("ctx", {})
     if problem["type"] == "extra_forbidden":
@@ -140,7 +163,7 @@ def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
         return f"{key}: {context['error']}" if key else str(context["error"])
     if field and problem["type"] == "literal_error":
         return f"{key} cannot be '{problem['input']}'. {suggest(str(problem['input']), choices(field))}"
-    for bound, words in (("ge", "at least"), ("gt", "more than"), ("le", "at most")):
+    for bound, words in (("ge", "at least"), ("gt", "more than"), ("le", "at most"), ("lt", "less than")):
         if field and bound in context:
             return f"{key} must be {words} {spell(field, context[bound])}."
     return f"{key}: {problem['msg'].lower()}" + (

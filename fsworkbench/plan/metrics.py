@@ -29,7 +29,7 @@ def _plain(text: str) -> float:
 
 
 _SIZE = Unit(units.parse_size, units.format_size)
-_RATE = Unit(lambda text: units.parse_size(text.strip().removesuffix("/s")), units.format_rate)
+_RATE = Unit(units.parse_rate, units.format_rate)
 _YIELD = Unit(units.parse_size, units.format_decimal_bytes)
 _TIME = Unit(units.parse_duration, units.format_duration)
 _SHARE = Unit(lambda text: number if (number := _plain(text)) <= 1 else number / 100, units.format_share)
@@ -55,10 +55,28 @@ METRICS = _Metrics(
     device_write_bytes=Metric(_SIZE, "Written to the disks, by their own counters"),
     read_bytes_per_s=Metric(_RATE, "Read speed"),
     write_bytes_per_s=Metric(_RATE, "Write speed, with the closing flush"),
-    ops=Metric(_COUNT, "Reads or writes; in `age`, files created and deleted"),
+    ops=Metric(_COUNT, "Requests, or operations on files; in `age`, files created and deleted"),
+    loops=Metric(_COUNT, "Loops that the workers completed; in a copy or `read-files`, files"),
     ops_per_s=Metric(_COUNT, "Operations a second"),
     latency_p50_s=Metric(_TIME, "Median time of one operation"),
-    latency_p99_s=Metric(_TIME, "99th percentile of that time"),
+    latency_mean_s=Metric(_TIME, "Its mean"),
+    latency_p90_s=Metric(_TIME, "Its 90th percentile"),
+    latency_p99_s=Metric(_TIME, "Its 99th percentile"),
+    latency_p999_s=Metric(_TIME, "Its 99.9th percentile, given at least 1,000 operations"),
+    latency_max_s=Metric(_TIME, "Its maximum"),
+    read_bytes=Metric(_SIZE, "Read by the workload; for a command, from any file, pipe or cache"),
+    write_bytes=Metric(_SIZE, "Written by the workload; for a command, to any file or pipe"),
+    read_amplification=Metric(_RATIO, "Bytes that the disks read, for each that the workload read"),
+    write_amplification=Metric(_RATIO, "Bytes that the disks wrote, for each that the workload wrote"),
+    ceiling_share=Metric(_SHARE, "The speed, as a share of what the same disks did raw"),
+    burst_bytes_per_s=Metric(_RATE, "Where the speed fell and stayed down: the speed before"),
+    sustained_bytes_per_s=Metric(_RATE, "The speed after"),
+    burst_s=Metric(_TIME, "When it fell"),
+    surface_fastest_bytes_per_s=Metric(_RATE, "The fastest place on any disk"),
+    surface_slowest_bytes_per_s=Metric(_RATE, "The slowest"),
+    seeks_per_s=Metric(_COUNT, "Traced requests that did not start where the disk's last one ended"),
+    traced_requests=Metric(_COUNT, "Requests in the block trace"),
+    lost_events=Metric(_COUNT, "Requests that the trace had no room for"),
     ops_per_cpu_s=Metric(_COUNT, "Operations for each CPU second"),
     bytes_per_cpu_s=Metric(_YIELD, "Bytes for each CPU second"),
     depth_reached=Metric(
@@ -91,5 +109,24 @@ METRICS = _Metrics(
 )
 
 
+KINDS = ("open", "create", "read", "write", "append", "sync", "close", "stat", "delete")
+OF_EACH_KIND = {
+    "{}_ops": Metric(_COUNT, "Operations of one kind, where a workload has several"),
+    "{}_latency_p50_s": Metric(_TIME, "Their median time"),
+    "{}_latency_p99_s": Metric(_TIME, "Their 99th percentile"),
+}
+METRICS.update({name.format(kind): metric for kind in KINDS for name, metric in OF_EACH_KIND.items()})
+
+OF_EACH_DISK = {
+    "read_bytes": Metric(_SIZE, "Read from it"),
+    "write_bytes": Metric(_SIZE, "Written to it"),
+    "reads": Metric(_COUNT, "Read requests"),
+    "writes": Metric(_COUNT, "Write requests"),
+    "mean_request_bytes": Metric(_SIZE, "Their mean size"),
+    "mean_request_s": Metric(_TIME, "The mean time that one took, from the disk's queue to its end"),
+    "busy_share": Metric(_SHARE, "The share of the time in which it had a request"),
+}
+
+
 def format_metric(name: str, value: float) -> str:
-    return METRICS[name].unit.format(value)
+    return (METRICS.get(name) or OF_EACH_DISK[name]).unit.format(value)

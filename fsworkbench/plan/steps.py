@@ -1,32 +1,28 @@
 """One model a task. Forms, validation, `--set` and the reference page all come from these."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.codec import Codec
 from fsworkbench.plan.expectation import parse_expectation
 from fsworkbench.plan.fields import (
-    ANY_ROOM,
     Count,
-    Duration,
     Model,
     Number,
     Share,
     Size,
-    Table,
     Text,
     Word,
     listed,
-    validate,
 )
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.profiles import load_profile
-from fsworkbench.plan.units import GIB, KIB, MIB, TIB, Room, format_share, spell_size
+from fsworkbench.plan.units import GIB, MIB, TIB, format_share
 
 FRESH = "fresh"
-_MAX_SIZE = 1024 * TIB
+MAX_SIZE = 1024 * TIB
 _ONLY_KEYS = ("layout", *Layout.model_fields)
 
 
@@ -85,64 +81,6 @@ class Change(Step):
     state: Text
 
 
-class Bench(Probe):
-    """Time sequential or random reads or writes."""
-
-    in_title = ("workload", "block", "depth", "workers", "cache")
-
-    workload: Annotated[Literal["seq-read", "seq-write", "rand-read", "rand-write"], Word] = Field(
-        "seq-read", description="The pattern. Files to be read or overwritten are written first, untimed."
-    )
-    size: Size = Field(256 * MIB, ge=512, le=_MAX_SIZE, description="The whole data set, shared out among the workers.")
-    block: Size = Field(MIB, ge=512, le=256 * MIB, description="One request. By default 1M, or 4K for random work.")
-    depth: Count = Field(1, ge=1, le=1024, description="Requests in flight for each worker. Above 1 it needs fio.")
-    workers: Count = Field(1, ge=1, le=512, description="Workers, each with a file of its own.")
-    duration: Duration = Field(
-        None, gt=0, le=30 * 86400, description="Repeat passes for this long. By default, one pass."
-    )
-    cache: Annotated[Literal["direct", "cold", "warm"], Word] = Field(
-        "direct", description="direct goes round the page cache, cold empties it first, warm fills it first."
-    )
-    data: Annotated[Literal["random", "text"], Word] = Field(
-        "random", description="What is written. random does not compress; text needs the built-in engine."
-    )
-    engine: Annotated[Literal["auto", "fio", "builtin"], Word] = Field(
-        "auto", description="auto takes fio, or the built-in engine where fio cannot be used."
-    )
-    repeats: Count = Field(3, ge=1, le=1000, description="How many times to measure.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _small_blocks_for_random_work(cls, table: Table) -> Table:
-        random = str(table.get("workload", "")).strip().lower().startswith("rand")
-        return {"block": 4 * KIB, **table} if random else table
-
-    @model_validator(mode="after")
-    def _can_work(self) -> Self:
-        if self.size < self.block * self.workers:
-            need = spell_size(self.block * self.workers)
-            raise InputError(f"size must be at least {need}, so that each worker has one block.")
-        if self.cache == "direct" and self.block % 512:
-            raise InputError('direct I/O needs a block that is a multiple of 512. Write 4K, or cache = "cold".')
-        if self.engine == "fio" and self.data == "text":
-            raise InputError('fio cannot write text. Set engine = "builtin", or data = "random".')
-        return self
-
-    @property
-    def writes(self) -> bool:
-        return self.workload.endswith("write")
-
-    @property
-    def random(self) -> bool:
-        return self.workload.startswith("rand")
-
-    @property
-    def subject(self) -> str:
-        words = [self.workload, spell_size(self.block)]
-        words += [f"depth {self.depth}"] * (self.depth > 1) + [f"×{self.workers}"] * (self.workers > 1)
-        return " ".join(words + [self.cache] * (self.cache != "direct"))
-
-
 class Age(Change):
     """Create and delete files as years of use would."""
 
@@ -157,7 +95,7 @@ class Age(Change):
         "auto",
         description="allocate writes only the files that survive. auto takes write on ZFS and under compression.",
     )
-    size: Size = Field(GIB, ge=MIB, le=_MAX_SIZE, description="In a directory, the space that aging may use.")
+    size: Size = Field(GIB, ge=MIB, le=MAX_SIZE, description="In a directory, the space that aging may use.")
     sync_every: Count = Field(
         10_000, ge=1, description="Operations between two syncs. Rare ones fragment more. A directory is never synced."
     )
@@ -192,24 +130,9 @@ class Compress(Probe):
     )
     force: bool = Field(False, description="On Btrfs, compress even files whose first blocks do not shrink.")
     data: Annotated[Literal["text", "random"], Word] = Field("text", description="What is written.")
-    size: Size = Field(128 * MIB, ge=MIB, le=_MAX_SIZE, description="How much of it.")
+    size: Size = Field(128 * MIB, ge=MIB, le=MAX_SIZE, description="How much of it.")
     repeats: Count = Field(1, ge=1, le=1000, description="How many times to measure.")
 
     @property
     def subject(self) -> str:
         return self.codec + " forced" * self.force
-
-
-TASKS: dict[str, type[Step]] = {"bench": Bench, "age": Age, "scan": Scan, "defrag": Defrag, "compress": Compress}
-
-
-def model_of(table: Table, where: str) -> type[Step]:
-    task = str(table.get("task", "")).strip().lower()
-    if task not in TASKS:
-        cause = f"there is no task '{table['task']}'" if task else "the key 'task' is missing"
-        raise InputError(f"{where}: {cause}. {suggest(task, TASKS)}")
-    return TASKS[task]
-
-
-def parse_step(table: Table, where: str, room: Room = ANY_ROOM) -> Step:
-    return validate(model_of(table, where), table, where, room)

@@ -8,7 +8,8 @@ from fsworkbench.errors import InputError
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.fields import Table, validate
 from fsworkbench.plan.layout import VOLUME_KEYS, Layout
-from fsworkbench.plan.steps import Change, Compress, Probe, Step, parse_step
+from fsworkbench.plan.steps import Change, Compress, Probe, Step
+from fsworkbench.plan.tasks import parse_step
 
 MAX_STEPS = 10_000
 _LISTS_BY_NATURE = ("only", "expect")

@@ -58,12 +58,15 @@ class Pick(Model):
 
 
 class Disks(Model):
+    """Disks that are `read_only` get no layout, and may be in use."""
+
     kind: Literal["disks"] = "disks"
     picks: tuple[Pick, ...]
+    read_only: bool = False
     scratch: Path = DEFAULT_SCRATCH
 
     def __str__(self) -> str:
-        return ", ".join(pick.path for pick in self.picks)
+        return ", ".join(pick.path for pick in self.picks) + ", only read" * self.read_only
 
 
 Target = Annotated[Directory | Virtual | Disks, Field(discriminator="kind")]

@@ -16,6 +16,7 @@ _BYTES = {"": 1, "b": 1} | {
 _SECONDS = {
     word: seconds
     for words, seconds in (
+        (("us", "µs", "μs"), 0.000001),
         (("ms",), 0.001),
         (("", "s", "sec", "secs", "second", "seconds"), 1),
         (("m", "min", "mins", "minute", "minutes"), 60),
@@ -36,6 +37,8 @@ class Room:
 
 def split_quantity(value: object, kind: str, examples: str) -> tuple[float, str]:
     """The number, and its unit in lower case with no spaces."""
+    if isinstance(value, float) and 0 <= value < 1:  # A small one would be spelled with an exponent.
+        return value, ""
     match = _QUANTITY.fullmatch(" ".join(str(value).lower().replace("×", "x").split()))
     if not match:
         raise InputError(f"'{value}' is not a {kind}. Write it like {examples}.")
@@ -52,6 +55,10 @@ def parse_size(value: object, room: Room | None = None) -> int:
         whole = room.ram_bytes if relative[2] == "ram" else room.free_bytes
         return int(number * whole / (100 if relative[1] == "%" else 1))
     raise InputError(f"'{value}' is not a size. Write it like {examples}.")
+
+
+def parse_rate(value: object) -> int:
+    return parse_size(str(value).strip().lower().removesuffix("/s"))
 
 
 def parse_duration(value: object) -> float:

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field, replace
 
 from fsworkbench.host.disk import Disk
 from fsworkbench.layouts import blueprint, tuning
-from fsworkbench.layouts.action import Action, Command, Setting
+from fsworkbench.layouts.action import Action, Command, Hold, Setting
 from fsworkbench.layouts.blueprint import Blueprint, Members
-from fsworkbench.layouts.site import Site, attach_virtual, make_folder, virtual_devices
+from fsworkbench.layouts.site import Site, attach_virtual, make_folder, make_trace_instance, virtual_devices
 from fsworkbench.layouts.technology import Technology
+from fsworkbench.plan.benchmarks import Raw
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.steps import Change
 from fsworkbench.plan.sweep import SweptStep
-from fsworkbench.plan.target import Directory, Limit, Target, Virtual
+from fsworkbench.plan.target import Directory, Disks, Limit, Target, Virtual
 from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
 from fsworkbench.preflight.fit import PlannedStep, plan_step
-from fsworkbench.preflight.places import Place, directory_place, layout_places
+from fsworkbench.preflight.places import Place, bare_place, directory_place, layout_places
 from fsworkbench.record.events import BuildInfo
 
 
@@ -87,7 +88,19 @@ class Schedule:
     @property
     def members(self) -> list[Disk]:
         """The real disks that will be erased."""
+        return [] if self.read_only else self.used
+
+    @property
+    def used(self) -> list[Disk]:
         return self.disks[: max((build.place.members for build in self.built), default=0)]
+
+    @property
+    def read_only(self) -> bool:
+        return isinstance(self.target, Disks) and self.target.read_only
+
+    @property
+    def in_service(self) -> list[Disk]:
+        return [disk for disk in self.used if self.read_only and not disk.erasable]
 
     def disks_of(self, build: Build) -> list[Disk]:
         """The real ones."""
@@ -104,16 +117,21 @@ def draw_up(
     """Fills an empty schedule. With `hold`, a layout is built even if no step applies. Builds in `done` never are."""
     if isinstance(schedule.target, Directory):
         places = [directory_place(schedule.target)]
+    elif schedule.read_only:
+        places = []
     else:
         places, dropped = layout_places(plan.layouts(), schedule.disk_bytes)
         schedule.notices.extend(dropped)
-    outlines, sequences = [], {}
+    outlines, sequences = _bare_outline(plan, schedule, places), {}
     for place in places:
         changes, flaw = place.layout.steps if place.layout else {}, flaw_of(place)
         if repr(changes) not in sequences:
             sequences[repr(changes)] = plan.sequences(changes)
-        outlines += [_outline(place, sequence, flaw) for sequence in sequences[repr(changes)]]
-    idle = hold and not any(build.live_steps for build in outlines)
+        for sequence in sequences[repr(changes)]:
+            outlines.append(_outline(place, [one for one in sequence if not place.layout or not _is_raw(one)], flaw))
+    if outlines[0].place.is_bare:
+        outlines[1:] = [build for build in outlines[1:] if build.steps]
+    idle = hold and not any(build.live_steps for build in outlines) and not outlines[-1].place.is_bare
     erased = 0
     for index, build in enumerate(outlines):
         if index in done or not (build.live_steps or (idle and build is outlines[-1])):
@@ -124,6 +142,20 @@ def draw_up(
             schedule.builds.append(_with_actions(build, schedule, erased))
             erased = max(erased, build.place.members)
     return schedule
+
+
+def _is_raw(swept: SweptStep) -> bool:
+    return isinstance(swept.step, Raw)
+
+
+def _bare_outline(plan: Plan, schedule: Schedule, places: list[Place]) -> list[Build]:
+    """Raw steps run once, on the disks of the largest layout. With no other steps, they run on all the disks."""
+    steps = [one for one in plan.sequences()[0] if not one.follows]
+    raw = list(filter(_is_raw, steps))
+    if isinstance(schedule.target, Directory) or not (raw or schedule.read_only):
+        return []
+    members = max(place.members for place in places) if places and raw != steps else None
+    return [_outline(bare_place(schedule.disk_bytes[:members], schedule.read_only), raw if places else steps, "")]
 
 
 def _outline(place: Place, sequence: list[SweptStep], flaw: str) -> Build:
@@ -144,10 +176,12 @@ def _with_actions(build: Build, schedule: Schedule, erased: int) -> Build:
     actions += tuning.make_cgroups(site, bool(schedule.limit), cgroup_memory(place))
     # Before the erasing, so that a value that the disks refuse costs nothing.
     actions += tuning.of_disks(place.layout, members.paths) if place.layout else []
-    actions += [action for disk in real[erased:] for action in blueprint.erase(disk)]
+    actions += [action for disk in real[erased:] if not place.read_only for action in blueprint.erase(disk)]
+    actions += [Hold(device, writable=not place.read_only) for device in members.paths if place.is_bare]
     if place.layout:
         drawn = blueprint.draw(place.layout, place.shape, members, site)
         actions += drawn.actions
+    actions += make_trace_instance(site) if any(getattr(one.step, "trace", False) for one in build.live_steps) else []
     cost = estimate(build.live_steps, place, pace_of(real), schedule.limit)
     return replace(build, devices=members.paths, blueprint=drawn, actions=actions, estimate=cost)
 

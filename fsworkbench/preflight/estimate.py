@@ -1,14 +1,19 @@
 """What the steps of one build will take: time, bytes written, and space. Rough, and never shown as a measurement."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from fsworkbench.fragmentation.census import count_files
 from fsworkbench.host.disk import Disk
 from fsworkbench.host.facts import ram_bytes
+from fsworkbench.plan.benchmarks import Bench, Blocks, Copy, FileLoop, Raw, ReadFiles, Requests
 from fsworkbench.plan.codec import REFERENCE
-from fsworkbench.plan.steps import Age, Bench, Compress, Defrag, Step, parse_step
+from fsworkbench.plan.steps import Age, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.target import Limit
+from fsworkbench.plan.tasks import parse_step
 from fsworkbench.plan.units import KIB, MIB, Room, format_size
 from fsworkbench.preflight.places import Place
 
@@ -16,6 +21,7 @@ _MEAN_FILE_BYTES = 110 * KIB
 _AGING_OPS_PER_S = 10_000
 _SCANNED_FILES_PER_S = 20_000
 _CODEC_BYTES_PER_S = 80e6
+_LOOP_WRITE_SHARE = 0.5
 _FRAGMENTED_SHARE = 0.3
 _MKFS_BYTES = 64 * MIB
 
@@ -37,12 +43,16 @@ def pace_of(disks: Sequence[Disk]) -> Pace:
 
 @dataclass
 class Estimate:
-    """`kept_bytes` is what aging leaves behind. `shortages` are steps that cannot fit."""
+    """`kept_bytes` is what aging leaves behind. `shortages` are steps that cannot fit.
+
+    `settled` has each step by its number, with relative sizes as they are likely to come out.
+    """
 
     seconds: float = 0
     write_bytes: float = 0
     kept_bytes: int = 0
     shortages: list[str] = field(default_factory=list)
+    settled: list[tuple[int, Step]] = field(default_factory=list)
 
 
 def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit | None) -> Estimate:
@@ -56,7 +66,8 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
     for swept in steps:
         free = max(space - total.kept_bytes, 0)
         step = parse_step(swept.table, f"step {swept.number}", Room(ram, free))
-        needed = step.size if isinstance(step, Bench | Compress) else 0
+        total.settled.append((swept.number, step))
+        needed = _needed_bytes(step)
         if isinstance(step, Age):
             kept = int(step.fill * (space if place.layout else step.size))
             needed, total.kept_bytes = kept - total.kept_bytes, kept
@@ -71,11 +82,22 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
     return total
 
 
+def _needed_bytes(step: Step) -> int:
+    if isinstance(step, Copy) and os.access(step.source, os.R_OK):
+        return count_files(Path(step.source)).bytes
+    return step.needed_bytes if isinstance(step, Bench) else step.size if isinstance(step, Compress) else 0
+
+
 def _cost(step: Step, place: Place, kept_bytes: int, pace: Pace, limit: Limit | None) -> tuple[float, float]:
     scan_s = kept_bytes / _MEAN_FILE_BYTES / _SCANNED_FILES_PER_S
     match step:
         case Bench():
-            return _bench_cost(step, pace, pace.under(limit))
+            seconds, written = _repeat_cost(step, place, kept_bytes, pace, pace.under(limit))
+            runs = max(step.runs, step.budget_s / (seconds + 0.8) if step.precision else 0)
+            # What is only read is written once, and not for each repeat.
+            once = _needed_bytes(step) * (not written or isinstance(step, Copy))
+            once += _raw_bytes(step, place) if isinstance(step, Raw) and not place.read_only else 0
+            return (seconds + 0.8) * runs + once / pace.bytes_per_s, written * runs + once
         case Age():
             created = max(step.churn * kept_bytes / step.fill, kept_bytes)
             compressed = place.layout is not None and place.layout.compression != REFERENCE
@@ -92,10 +114,37 @@ def _cost(step: Step, place: Place, kept_bytes: int, pace: Pace, limit: Limit | 
     return scan_s, 0
 
 
-def _bench_cost(step: Bench, untimed: Pace, timed: Pace) -> tuple[float, float]:
-    requests_bound = step.random or timed is not untimed
+def _raw_bytes(step: Raw, place: Place) -> int:
+    return min(step.size, *place.sizes) * place.members
+
+
+def _repeat_cost(step: Bench, place: Place, kept_bytes: int, untimed: Pace, timed: Pace) -> tuple[float, float]:
+    """Nothing can be known of the operator's own command."""
+    size = _needed_bytes(step)
+    match step:
+        case Raw():
+            seconds, written = _requests_cost(step, _raw_bytes(step, place) // place.members, untimed, timed)
+            return seconds * (place.members if step.workload == "surface" else 1), written * place.members
+        case Blocks():
+            seconds, written = _requests_cost(step, size * step.block // (step.block + step.gap), untimed, timed)
+            prepared = size * (step.writes and not step.makes_new_files)
+            return seconds + prepared / untimed.bytes_per_s, written + prepared
+        case FileLoop():
+            making_s = (
+                sum(one.count for one in step.loop.files.values()) / _AGING_OPS_PER_S + size / untimed.bytes_per_s
+            )
+            timed_s = step.duration or making_s
+            flowing = timed_s * timed.bytes_per_s * _LOOP_WRITE_SHARE if step.loop.total_bytes else 0
+            return timed_s + making_s, (size + flowing) * step.loop.writes
+        case Copy():
+            return size / timed.bytes_per_s + step.files / _AGING_OPS_PER_S, size * (step.workload == "copy-in")
+        case ReadFiles():
+            return kept_bytes / timed.bytes_per_s + kept_bytes / _MEAN_FILE_BYTES / timed.iops, 0
+    return 0, 0
+
+
+def _requests_cost(step: Requests, size: int, untimed: Pace, timed: Pace) -> tuple[float, float]:
+    requests_bound = step.random or step.block < 64 * KIB or timed is not untimed
     speed = min(timed.bytes_per_s, timed.iops * step.block) if requests_bound else timed.bytes_per_s
-    timed_s = step.duration if step.duration and step.random else max(step.size / speed, step.duration or 0)
-    prepared = step.size * ((step.repeats if step.random else 0) if step.writes else 1)
-    written = timed_s * speed * step.repeats if step.writes else 0
-    return (timed_s + 0.6) * step.repeats + prepared / untimed.bytes_per_s, prepared + written
+    seconds = step.duration if step.duration and step.random else max(size / speed, step.duration or 0)
+    return seconds, seconds * speed * step.writes

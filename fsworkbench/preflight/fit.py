@@ -3,15 +3,16 @@
 import os
 from dataclasses import dataclass
 
-from fsworkbench.engines import fio
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.host.facts import can_load
 from fsworkbench.host.tools import describe_missing, missing_tools
 from fsworkbench.layouts.registry import FILESYSTEMS, mounted
+from fsworkbench.plan.benchmarks import Bench, Program, Raw
 from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout, raid_word
-from fsworkbench.plan.steps import Bench, Compress, Defrag, Step
+from fsworkbench.plan.steps import Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.preflight import feasibility
 from fsworkbench.preflight.places import Place
 from fsworkbench.record.events import NOT_ASKED_FOR
 
@@ -31,8 +32,12 @@ def plan_step(swept: SweptStep, place: Place) -> PlannedStep:
 
 def skip_reason(step: Step, place: Place) -> str:
     filesystem = place.filesystem
+    if isinstance(step, Raw) or place.is_bare:
+        return _why_not_raw(step, place)
     if not all(_matches(place, key, allowed) for key, allowed in step.only.items()):
         return NOT_ASKED_FOR
+    if isinstance(step, Program) and not step.command:
+        return "no command was given"
     if isinstance(step, Compress):
         if not place.layout:
             return "a codec is set for a whole filesystem, and a directory's is not ours to change"
@@ -44,6 +49,14 @@ def skip_reason(step: Step, place: Place) -> str:
         if not place.layout and filesystem.defrag_needs_root and os.geteuid():
             return f"{filesystem.defrag_command[0]} needs root"
     return ""
+
+
+def _why_not_raw(step: Step, place: Place) -> str:
+    if not place.is_bare:
+        return "raw work is done before the first layout" if place.layout else "a directory has no disks of its own"
+    if isinstance(step, Raw) and not (step.writes and place.read_only):
+        return ""
+    return "the disks are only read" if place.read_only else "there is no filesystem yet"
 
 
 def _matches(place: Place, key: str, allowed: list[str]) -> bool:
@@ -73,8 +86,8 @@ def require_known_filesystems(steps: list[SweptStep], place: Place) -> None:
 
 def lacking(step: Step, place: Place) -> str:
     """What this machine lacks for the step, with the cure."""
-    if isinstance(step, Bench) and step.engine == "fio":
-        return fio.why_unusable()
+    if isinstance(step, Bench):
+        return feasibility.lacking(step)
     if isinstance(step, Defrag) and (tools := missing_tools(place.filesystem.defrag_command[:1])):
         return describe_missing(tools)
     return ""

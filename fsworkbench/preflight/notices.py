@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from fsworkbench.engines import fio
 from fsworkbench.host import sysfs
 from fsworkbench.layouts.tuning import QUEUE_SETTINGS
-from fsworkbench.plan.steps import Age, Bench
+from fsworkbench.plan.benchmarks import Bench, Program, Requests
+from fsworkbench.plan.steps import Age
 from fsworkbench.plan.target import Virtual
 from fsworkbench.preflight.builds import Build, Schedule
+from fsworkbench.preflight.feasibility import why_not_warm
 from fsworkbench.record.events import NOT_ASKED_FOR
 
 AGING_A_DIRECTORY = "Aging in a directory breaks up the real free space of its filesystem, and that outlasts the run."
@@ -21,7 +23,7 @@ def notices_for(schedule: Schedule) -> Iterator[str]:
         yield from _of_disks(build, schedule)
         if isinstance(schedule.target, Virtual):
             yield from _of_virtual_disks(build, schedule.target)
-    if unused := schedule.disks[len(schedule.members) :]:
+    if unused := schedule.disks[len(schedule.used) :]:
         yield f"No layout uses {', '.join(disk.name for disk in unused)}, which will stay untouched."
 
 
@@ -39,10 +41,16 @@ def _of_steps(build: Build) -> Iterator[str]:
     steps = [swept.step for swept in build.live_steps]
     if not build.place.layout and any(isinstance(step, Age) for step in steps):
         yield AGING_A_DIRECTORY
-    for step in (step for step in steps if isinstance(step, Bench)):
-        if step.engine == "auto" and step.data == "random" and (cause := fio.why_unusable()):
+    for number, step in build.estimate.settled:
+        if isinstance(step, Bench) and (cause := why_not_warm(step, build.place)):
+            yield f"Step {number}: {cause}"
+    if any(isinstance(step, Program) for step in steps):
+        yield "The estimate leaves out what the command itself takes and writes."
+    for step in (step for step in steps if isinstance(step, Requests) and step.workload != "surface"):
+        own_engine = step.engine == "builtin" or getattr(step, "data", "") == "text"
+        if not own_engine and step.engine == "auto" and (cause := fio.why_unfit(step)):
             yield f"bench runs on the built-in engine, at depth 1, because {cause}"
-        elif step.depth > 1 and (step.engine == "builtin" or step.data == "text"):
+        elif step.depth > 1 and own_engine:
             yield f"The built-in engine has one request in flight, so it cannot reach depth {step.depth}."
 
 

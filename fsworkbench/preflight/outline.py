@@ -5,6 +5,7 @@ from typing import Any
 
 from fsworkbench.plan.units import format_duration, format_size
 from fsworkbench.preflight.builds import Schedule
+from fsworkbench.preflight.permission import wishes
 from fsworkbench.record.events import NOT_ASKED_FOR
 
 
@@ -17,6 +18,10 @@ def erasures(schedule: Schedule) -> Iterator[str]:
     for disk in schedule.members:
         about = ", ".join(filter(None, (disk.model, format_size(disk.size_bytes), f"id {disk.id}")))
         yield f"ERASES {disk.path} ({about}): {disk.verdict}"
+
+
+def requests(schedule: Schedule) -> list[str]:
+    return [wish.text for wish in wishes(schedule)]
 
 
 def work(schedule: Schedule) -> Iterator[str]:
@@ -52,5 +57,6 @@ def as_document(schedule: Schedule) -> dict[str, Any]:
         "layouts": layouts,
         "estimated_seconds": round(schedule.seconds),
         "estimated_write_bytes": schedule.write_bytes,
+        "needs_permission": [{"flag": f"--allow-{one.permission}", "for": one.text} for one in wishes(schedule)],
         "notices": schedule.obstacles + schedule.notices,
     }

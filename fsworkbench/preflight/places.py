@@ -17,12 +17,12 @@ from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import distinct
 from fsworkbench.plan.target import Directory
 from fsworkbench.preflight.labels import label_of, told_apart
-from fsworkbench.record.events import DIRECTORY
+from fsworkbench.record.events import DIRECTORY, RAW
 
 
 @dataclass(frozen=True)
 class Place:
-    """A directory has no `layout`, and its usable space is what is free there.
+    """A directory has no `layout`, and its usable space is what is free there. Nor have the bare disks.
 
     `sizes` is what the layout uses of each of its disks. `part_bytes` is set where that is not all of them.
     """
@@ -33,6 +33,11 @@ class Place:
     layout: Layout | None = None
     sizes: tuple[int, ...] = ()
     part_bytes: int | None = None
+    read_only: bool = False
+
+    @property
+    def is_bare(self) -> bool:
+        return bool(self.sizes) and not self.layout
 
     @property
     def members(self) -> int:
@@ -52,6 +57,10 @@ def directory_place(target: Directory) -> Place:
         cause = "is not a folder" if os.path.exists(target.path) else "does not exist, or cannot be reached"
         raise Refusal(f"{target.path} {cause}. Name a folder on the filesystem that you want to measure.")
     return Place(DIRECTORY, registry.mounted(mount_of(target.path).filesystem), Shape(free_bytes(target.path)))
+
+
+def bare_place(sizes: Sequence[int], read_only: bool) -> Place:
+    return Place(RAW, registry.mounted(RAW), Shape(min(sizes)), sizes=tuple(sizes), read_only=read_only)
 
 
 def place_of(layout: Layout, disk_bytes: Sequence[int]) -> Place:

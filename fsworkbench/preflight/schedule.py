@@ -7,10 +7,10 @@ from fsworkbench.host import disks as host_disks
 from fsworkbench.host.consent import require_consent, require_free, require_same
 from fsworkbench.host.disk import Disk
 from fsworkbench.layouts.site import Site
+from fsworkbench.plan.benchmarks import Bench
 from fsworkbench.plan.document import Plan
-from fsworkbench.plan.steps import Bench
 from fsworkbench.plan.target import Directory, Disks, Target, Virtual
-from fsworkbench.preflight import needs
+from fsworkbench.preflight import feasibility, needs
 from fsworkbench.preflight.builds import Build, Schedule, draw_up
 from fsworkbench.preflight.fit import lacking, require_known_filesystems
 from fsworkbench.preflight.notices import notices_for
@@ -24,7 +24,11 @@ def empty_schedule(target: Target, disks: list[Disk], run_id: str) -> Schedule:
 def prepare(plan: Plan, target: Target, run_id: str, hold: bool = False, done: Collection[int] = ()) -> Schedule:
     disks = _examine(target) if isinstance(target, Disks) else []
     schedule = draw_up(plan, empty_schedule(target, disks, run_id), hold, done, flaw_of)
-    require_known_filesystems([step.swept for step in schedule.builds[0].steps], schedule.builds[0].place)
+    require_known_filesystems([step.swept for step in schedule.builds[-1].steps], schedule.builds[-1].place)
+    if schedule.read_only and not schedule.built and not done:
+        raise InputError(
+            "No step of this plan can run on disks that are only read. Try the preset surface, or --erase."
+        )
     if not schedule.built and (flawed := next((build for build in schedule.builds if build.flaw), None)):
         raise InputError(f"layout {flawed.info.label}: {flawed.flaw}")
     schedule.obstacles.extend(dict.fromkeys(_obstacles(schedule)))
@@ -35,7 +39,7 @@ def prepare(plan: Plan, target: Target, run_id: str, hold: bool = False, done: C
 def require_ready(schedule: Schedule) -> None:
     if schedule.obstacles:
         raise Refusal("\n".join(schedule.obstacles))
-    if isinstance(schedule.target, Disks):
+    if isinstance(schedule.target, Disks) and not schedule.read_only:
         for disk, pick in zip(schedule.disks, schedule.target.picks, strict=True):
             require_consent(disk, pick)
 
@@ -46,7 +50,7 @@ def _examine(target: Disks) -> list[Disk]:
         for other in found[:at]:
             if disk.folder.is_relative_to(other.folder) or other.folder.is_relative_to(disk.folder):
                 raise InputError(f"{other.path} and {disk.path} are the same space on one disk. Pick one of them.")
-        if disk.state == "in-use":
+        if disk.state == "in-use" and not target.read_only:
             require_free(disk)
         if pick.id is not None:
             require_same(disk, pick)
@@ -60,14 +64,14 @@ def _obstacles(schedule: Schedule) -> Iterator[str]:
         yield from needs.for_place(build.place, disks)
         yield from filter(None, (lacking(swept.step, build.place) for swept in build.live_steps))
         yield from build.estimate.shortages[:1]
-        yield from _misaligned(build, disks)
+        yield from _infeasible(build, disks, schedule.target)
     if isinstance(schedule.target, Virtual) and schedule.built:
         largest = max(min(build.estimate.write_bytes, sum(build.place.sizes)) for build in schedule.built)
         yield from needs.for_images(schedule.target.scratch, largest)
 
 
-def _misaligned(build: Build, members: list[Disk]) -> Iterator[str]:
-    sector = max((disk.traits.sector_bytes for disk in members), default=512)
-    for swept in build.live_steps:
-        if isinstance(step := swept.step, Bench) and step.cache == "direct" and step.block % sector:
-            yield f"Step {swept.number}: direct I/O on these disks needs a block that is a multiple of {sector}."
+def _infeasible(build: Build, disks: list[Disk], target: Target) -> Iterator[str]:
+    directory, folders = target.path if isinstance(target, Directory) else None, [disk.folder for disk in disks]
+    for number, step in build.estimate.settled:
+        for flaw in feasibility.flaws(step, build.place, folders, directory) if isinstance(step, Bench) else ():
+            yield f"Step {number}: {flaw}"

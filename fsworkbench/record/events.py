@@ -1,16 +1,18 @@
 """Everything that a run can say. The runner appends these to the run folder; all that is shown comes from them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
 DIRECTORY = "directory"
+RAW = "raw"  # The label and the state of the bare disks.
 NOT_ASKED_FOR = "the plan does not ask for it on this layout"
 
 RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
 StepStatus = Literal["queued", "running", "done", "skipped", "stopped", "failed"]
 Metrics = dict[str, int | float]
+Curve = list[tuple[float, float]]
 
 
 class Data(BaseModel):
@@ -142,6 +144,28 @@ class Sample(Data):
     progress: float | None = None
 
 
+class Mark(NamedTuple):
+    """One request: when in its interval, on which of the disks, and where."""
+
+    at_s: float
+    disk: int
+    offset: int
+    writes: bool
+
+
+class BlockSample(Data):
+    """One interval of the block trace. `run` counts the step's repeats from 0, with the warm-up."""
+
+    kind: Literal["block-sample"] = "block-sample"
+    run: int
+    disks: list[str]
+    interval_s: float
+    requests: int
+    seeks: int
+    lost: int
+    marks: list[Mark]
+
+
 class Survey(Data):
     """Fragments and free space. An estimate was taken piecemeal, while the files were changing."""
 
@@ -161,6 +185,8 @@ class Measurement(Data):
     histograms: dict[str, Histogram] = Field(default_factory=dict)
     warnings: list[str] = Field(default_factory=list)
     settled: dict[str, Any] = Field(default_factory=dict)
+    disks: dict[str, Metrics] = Field(default_factory=dict)
+    series: dict[str, Curve] = Field(default_factory=dict)
 
 
 class Waiting(Data):
@@ -192,6 +218,7 @@ Event = Annotated[
     | StepEnded
     | Activity
     | Sample
+    | BlockSample
     | Survey
     | Measurement
     | Waiting

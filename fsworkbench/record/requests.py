@@ -14,6 +14,8 @@ from fsworkbench.plan.fields import Table
 from fsworkbench.plan.target import Target
 from fsworkbench.record.folder import RunFolder
 
+Permission = Literal["commands", "reads"]
+
 
 class Order(BaseModel):
     """With `hold`, the last layout stays mounted when its steps are done, until a request ends the run."""
@@ -21,6 +23,7 @@ class Order(BaseModel):
     plan: Plan
     target: Target
     hold: bool = False
+    granted: set[Permission] = Field(default_factory=set)
     notices: list[str] = Field(default_factory=list)
 
 

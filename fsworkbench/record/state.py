@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field
 
 from fsworkbench.plan.steps import FRESH
 from fsworkbench.record import events
-from fsworkbench.record.events import Histogram, Metrics, RunStatus, StepStatus
+from fsworkbench.record.block_trace import BlockTrace
+from fsworkbench.record.events import Curve, Histogram, Metrics, RunStatus, StepStatus
 from fsworkbench.record.trace import Trace
 
 _LOG_LINES = 200
@@ -29,6 +30,8 @@ class Result(BaseModel):
     histograms: dict[str, Histogram]
     warnings: list[str]
     conditions: list[str] = Field(default_factory=list)
+    disks: dict[str, Metrics] = Field(default_factory=dict)
+    series: dict[str, Curve] = Field(default_factory=dict)
 
 
 class StepState(BaseModel):
@@ -68,6 +71,7 @@ class RunState(BaseModel):
     sample: events.Sample | None = None
     survey: events.Survey | None = None
     traces: dict[str, Trace] = Field(default_factory=dict)
+    block_trace: BlockTrace | None = None
 
     @property
     def build(self) -> BuildState:
@@ -115,6 +119,8 @@ def fold(state: RunState, entry: events.Entry) -> None:
             _fold_step(state, event)
         case events.Activity() | events.Sample() | events.Survey():
             _fold_progress(state, event)
+        case events.BlockSample():
+            _fold_block_sample(state, event)
         case events.Waiting():
             state.waiting, state.activity, state.progress = True, "", None
         case events.Notice():
@@ -159,12 +165,13 @@ def _fold_build(state: RunState, event: events.BuildStarted | events.BuildReady 
     match event:
         case events.BuildStarted():
             state.build_index, state.waiting = event.build, False
-            state.survey, state.sample, state.traces = None, None, {}
+            state.survey, state.sample, state.traces, state.block_trace = None, None, {}, None
             state.builds[event.build] = BuildState(info=state.build.info)
             again = {one.info.id for one in state.steps if one.info.build == event.build and one.status == "queued"}
             state.results = [result for result in state.results if result.step_id not in again]
         case events.BuildReady():
             state.build.ready, state.progress, state.left_s = event, None, None
+            state.build.state = events.RAW if event.filesystem == events.RAW else FRESH
         case events.BuildEnded():
             state.build.error = event.error
             for step in state.steps:
@@ -224,6 +231,13 @@ def _fold_progress(state: RunState, event: events.Activity | events.Sample | eve
             state.progress = state.progress if event.progress is None else event.progress
 
 
+def _fold_block_sample(state: RunState, event: events.BlockSample) -> None:
+    assert state.step_id is not None
+    if not (trace := state.block_trace) or (trace.step_id, trace.run) != (state.step_id, event.run):
+        state.block_trace = trace = BlockTrace(step_id=state.step_id, run=event.run)
+    trace.add(event)
+
+
 def _result(state: RunState, event: events.Measurement) -> Result:
     assert state.step and state.step.started
     info, started = state.step.info, state.step.started
@@ -240,6 +254,8 @@ def _result(state: RunState, event: events.Measurement) -> Result:
         metrics=event.metrics,
         histograms=event.histograms,
         warnings=list(event.warnings),
+        disks=event.disks,
+        series=event.series,
         conditions=[word for word in state.start.conditions if word != "limited" or info.task == "bench"]
         + (state.build.ready.conditions if state.build.ready else []),
     )

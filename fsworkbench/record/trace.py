@@ -1,10 +1,12 @@
 """The history behind the live charts, in bounded memory however long a step runs."""
 
+from collections.abc import Callable
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from fsworkbench.record.events import Sample
+from fsworkbench.record.events import Curve, Sample
 
 _POINTS = 256
 _SEGMENTS = 12
@@ -32,6 +34,11 @@ class Segment(BaseModel):
         if len(self.points) == _POINTS:
             self.points = [merge(*pair) for pair in zip(self.points[::2], self.points[1::2], strict=True)]
             self.grain_s = sum(point.interval_s for point in self.points) / len(self.points)
+
+    def curve(self, value: Callable[[Point], float | None] = lambda point: point.per_s) -> Curve:
+        """The end of each interval, and its value to four digits."""
+        pairs = zip(accumulate(point.interval_s for point in self.points), map(value, self.points), strict=True)
+        return [(round(end, 3), float(f"{one:.4g}")) for end, one in pairs if one is not None]
 
 
 class Trace(BaseModel):

@@ -7,7 +7,15 @@ WARNINGS = {
     "limit-escaped": "The disks went faster than their limit: the kernel did not hold this I/O to it.",
     "too-brief": "It was over before the limit took hold, so it is faster than the limit. Give it a duration.",
     "noisy": "The repeats vary by more than 10% of their mean.",
-    "cpu-bound": "The workers were busy over 90% of the time, so the disks may be able to do more.",
+    "imprecise": "The budget ran out before the mean was known as well as was asked for.",
+    "background-io": "Something else was using the disks: another program, a resync, or a filesystem's own upkeep.",
+    "burst": "The speed fell and stayed down, so the mean depends on the length of the run. See the sustained speed.",
+    "slow-member": "One disk was much slower than its peers, and may have held them up.",
+    "unwritten": "Part of what was read is blank. An SSD or a thin volume answers that without touching its medium.",
+    "rate-capped": "Reading was held back to spare storage in service, so the speed is the cap's. Latency is its own.",
+    "source-bound": "Over a third of the time went to reading the source, so the filesystem may be able to do more.",
+    "events-lost": "The block trace could not keep up. It has gaps, and seeks are not given.",
+    "cpu-bound": "The workers' cores, or all the machine's, were full, so the disks may be able to do more.",
     "depth-not-reached": "Fewer requests were in flight than were asked for.",
     "short-stroked": "Only the start of each hard disk is used, where it is fastest and seeks are short.",
     "partial-cpu": "Kernel threads cannot be seen from here, so their CPU time is missing.",
@@ -17,6 +25,16 @@ WARNINGS = {
     "pending": "Some files are not yet written out, so they have no place yet. They are left out.",
     "unreadable": "Some files or folders vanished or could not be opened. They are left out.",
     "free-space-unknown": "The extents of free space cannot be read here (on Btrfs they need root).",
+}
+
+# Results with these are not compared with others.
+MEASURED_SOMETHING_ELSE = {
+    "cached": "the cache did the work",
+    "host-cached": "the host's cache may have done the work",
+    "limit-escaped": "the limit did not hold",
+    "too-brief": "it was over before the limit took hold",
+    "unwritten": "blank space was read",
+    "rate-capped": "the cap set the speed",
 }
 
 CONDITIONS = {

@@ -11,6 +11,7 @@ from fsworkbench.host.facts import describe_host
 from fsworkbench.host.trust import require_trusted
 from fsworkbench.plan.target import Virtual
 from fsworkbench.preflight.builds import Schedule
+from fsworkbench.preflight.permission import require_permitted
 from fsworkbench.preflight.resumption import prepare_resumption
 from fsworkbench.preflight.schedule import prepare, require_ready
 from fsworkbench.record import events
@@ -30,8 +31,9 @@ class Admitted(NamedTuple):
     writer: Writer
 
 
-def _lock_disks(schedule: Schedule) -> None:
+def _lock_disks(order: Order, schedule: Schedule) -> None:
     require_ready(schedule)
+    require_permitted(schedule, order.granted)
     for disk in schedule.members:
         locks.claim(disk.folder, schedule.site.run_id)
 
@@ -39,7 +41,7 @@ def _lock_disks(schedule: Schedule) -> None:
 def begin(order: Order, home: Path) -> Admitted:
     """A refused run leaves no folder."""
     schedule = prepare(order.plan, order.target, new_run_id(), order.hold)
-    _lock_disks(schedule)
+    _lock_disks(order, schedule)
     require_trusted(home, _OTHER_HOME)
     folder, first, made = RunFolder(home / schedule.site.run_id), _first_event(order, schedule), False
     try:
@@ -67,7 +69,7 @@ def _first_event(order: Order, schedule: Schedule) -> events.RunStarted:
         title=order.plan.title,
         target=str(target),
         conditions=["virtual", *["limited"] * bool(target.limit)] if isinstance(target, Virtual) else [],
-        host=describe_host() | {"disks": [with_smart(disk).facts() for disk in schedule.members]},
+        host=describe_host() | {"disks": [with_smart(disk).facts() for disk in schedule.used]},
         notices=order.notices + schedule.notices,
         builds=[build.info for build in schedule.builds],
         steps=steps,
@@ -78,7 +80,7 @@ def resume(resumption: Resumption) -> Admitted:
     folder = RunFolder(resumption.folder)
     with guarded(folder):
         order, schedule, event = prepare_resumption(folder, resumption.overwrite)
-        _lock_disks(schedule)
+        _lock_disks(order, schedule)
         try:
             set_space_aside(folder)
         except OSError as error:

@@ -12,14 +12,15 @@ from fsworkbench.errors import Refusal, WorkbenchError
 from fsworkbench.host import commands, locks, sysfs
 from fsworkbench.host.mounts import mount_of
 from fsworkbench.layouts import md, undo
-from fsworkbench.layouts.action import AwaitResync, Command, Setting
+from fsworkbench.layouts.action import Action, AwaitResync, Command, Hold, Setting
+from fsworkbench.layouts.site import make_trace_instance
 from fsworkbench.preflight.builds import Build, Schedule, cgroup_memory
 from fsworkbench.preflight.places import Place
 from fsworkbench.record import events
 from fsworkbench.runner.guard import check_again
 from fsworkbench.runner.health import Health
 from fsworkbench.runner.journal import Journal
-from fsworkbench.tasks.workspace import Events, Workspace
+from fsworkbench.tasks.workspace import Bare, Events, Workspace
 
 _NODE_PATIENCE_S = 30
 _REPORT_S = 1
@@ -30,12 +31,26 @@ class Builder:
         self._build, self._schedule, self._journal, self._health = build, schedule, journal, health
         self._attached: dict[str, str] = {}
         self._written: list[Path] = []
+        self._held: list[int] = []
         self._resync_s: float | None = None
 
     def assemble(self) -> Generator[events.Event | None, None, Workspace]:
         build = self._build
         self._health.watch_disks(_folder(disk.path) for disk in self._schedule.disks_of(build))
-        for action in build.actions:
+        yield from self._carry_out(build.actions)
+        workspace = replace(self._workspace(), make_trace_instance=self._trace_instance)
+        self._health.watch_disks(map(sysfs.folder_of, workspace.devices))
+        self._health.watch_parts(build.parts)
+        yield self._ready(workspace)
+        return workspace
+
+    def close(self) -> None:
+        """Before the teardown, which needs the disks to be free."""
+        while self._held:
+            os.close(self._held.pop())
+
+    def _carry_out(self, actions: list[Action]) -> Events:
+        for action in actions:
             yield events.Activity(text=action.summary)
             match action:
                 case Command():
@@ -44,18 +59,29 @@ class Builder:
                     self._write(action)
                 case AwaitResync():
                     yield from self._await(action)
-        workspace = self._workspace()
-        self._health.watch_disks(map(sysfs.folder_of, workspace.devices))
-        self._health.watch_parts(build.parts)
-        yield self._ready(workspace)
-        return workspace
+                case Hold():
+                    self._hold(action)
+
+    def _trace_instance(self) -> Generator[events.Event | None, None, Path]:
+        """It is there already, unless the first step that wants it was added later."""
+        site = self._schedule.site
+        if not site.trace_instance.exists():
+            yield from self._carry_out(make_trace_instance(site))
+        return site.trace_instance
+
+    def _hold(self, hold: Hold) -> None:
+        (node,) = self._nodes((hold.device,))
+        if hold.writable:
+            check_again(node, self._build, self._schedule, needs_blank=True)
+        commands.LOG.info("$ %s", replace(hold, device=node))
+        self._held.append(os.open(node, os.O_RDWR | os.O_EXCL if hold.writable else os.O_RDONLY))
 
     def _nodes(self, words: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(self._attached.get(word, word) for word in words)
 
     def _run(self, command: Command) -> Events:
         for node in self._nodes(command.erases):
-            check_again(node, command, self._build, self._schedule)
+            check_again(node, self._build, self._schedule, command.needs_blank)
         if isinstance(step_back := command.undo, undo.Wipe):
             step_back = step_back.model_copy(update={"paths": self._nodes(step_back.paths)})
         if step_back:
@@ -116,19 +142,29 @@ class Builder:
     def _workspace(self) -> Workspace:
         site, build, limit = self._schedule.site, self._build, self._schedule.limit
         place, real = build.place, self._schedule.disks_of(build)
-        if not build.blueprint:
+        if not place.members:
             numbers = tuple(place.filesystem.member_numbers(mount_of(site.folder)))
             return Workspace(site.folder, place.filesystem, numbers)
-        stack = build.blueprint.stack
+        stack, disks = build.blueprint and build.blueprint.stack, list(map(_folder, self._nodes(build.devices)))
+        spinning = any(disk.traits.kind == "HDD" for disk in real)
+        bare = Bare(
+            names=[disk.name for disk in disks],
+            links=[f"/proc/{os.getpid()}/fd/{fd}" for fd in self._held],
+            sizes=list(place.sizes),
+            writable=not place.read_only,
+            in_service=bool(self._schedule.in_service),
+            spinning=spinning,
+        )
         return Workspace(
-            path=site.mount_point,
+            path=site.mount_point if stack else site.folder,
             filesystem=place.filesystem,
-            devices=tuple(sysfs.number_of(_folder(node)) for node in self._nodes(build.devices)),
-            stack=replace(stack, devices=self._nodes(stack.devices)),
+            devices=tuple(map(sysfs.number_of, disks)),
+            stack=replace(stack, devices=self._nodes(stack.devices)) if stack else None,
+            bare=None if stack else bare,
             limit=limit,
             limit_group=site.cgroup("io") if limit else None,
             memory_group=site.cgroup("memory") if cgroup_memory(place) else None,
-            short_stroked=bool(place.part_bytes) and any(disk.traits.kind == "HDD" for disk in real),
+            short_stroked=bool(place.part_bytes) and spinning,
         )
 
     def _ready(self, workspace: Workspace) -> events.BuildReady:
@@ -139,7 +175,7 @@ class Builder:
         return events.BuildReady(
             path=str(workspace.path),
             filesystem=workspace.filesystem.name,
-            mount_options=mount_of(workspace.path).options,
+            mount_options="" if workspace.bare else mount_of(workspace.path).options,
             devices=[sysfs.node(sysfs.folder_of(number)) for number in workspace.devices],
             params=_params(place),
             settings={str(file): sysfs.chosen(file) for file in self._written + chosen},

@@ -17,6 +17,7 @@ from fsworkbench.runner.health import Health
 from fsworkbench.runner.inbox import Inbox
 from fsworkbench.runner.journal import Journal
 from fsworkbench.runner.shift import PlanAsRun, Shift
+from fsworkbench.tasks.ceiling import ceilings
 
 
 class Conductor:
@@ -63,16 +64,22 @@ class Conductor:
         stuck_after_s = plan.stuck_after or watchdog.DEFAULT_STUCK_AFTER_S
         with closing(Health()) as health, watchdog.watching(health, self._writer, stuck_after_s):
             shift = Shift(build, self._as_run, self._writer, self._inbox, health)
+            builder = Builder(build, self._schedule, self._journal, health)
             try:
-                builder = Builder(build, self._schedule, self._journal, health)
                 workspace = shift.driver.drive(builder.assemble())
-                workspace = replace(workspace, records=self._folder.path / "fio", seed=plan.seed)
-                shift.work(workspace, self._order.hold and build is self._schedule.built[-1])
+                workspace = replace(
+                    workspace,
+                    records=self._folder.path / "fio",
+                    seed=plan.seed,
+                    ceilings=ceilings(self._writer.state.results),
+                )
+                shift.work(workspace, self._order.hold and build is self._schedule.built[-1] and not workspace.bare)
             except CutShort:
                 self._cut_short = True
             except (WorkbenchError, OSError) as failure:
                 return health.fault() or explain(failure)
             finally:
+                builder.close()
                 self._tear_down()
         return ""
 

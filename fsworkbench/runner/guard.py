@@ -6,16 +6,15 @@ from fsworkbench.errors import Refusal
 from fsworkbench.host import disks, locks, sysfs
 from fsworkbench.host.consent import require_free, require_same
 from fsworkbench.host.disk import Disk
-from fsworkbench.layouts.action import Command
 from fsworkbench.plan.target import Disks
 from fsworkbench.preflight.builds import Build, Schedule
 
 
-def check_again(node: str, command: Command, build: Build, schedule: Schedule) -> None:
+def check_again(node: str, build: Build, schedule: Schedule, needs_blank: bool) -> None:
     disk = disks.examine(node)
     require_free(disk)
     holds_more = bool(disk.signatures or sysfs.partitions(disk.folder))
-    if not _is_ours_to_erase(disk, build, schedule) or (command.needs_blank and holds_more):
+    if not _is_ours_to_erase(disk, build, schedule) or (needs_blank and holds_more):
         raise Refusal(f"{disk.name} has changed since the run began ({disk.verdict}), so it was left alone.")
     locks.claim(disk.folder, schedule.site.run_id)
 

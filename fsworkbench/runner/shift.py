@@ -5,11 +5,15 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.errors import NothingToDo, WorkbenchError, explain
+from fsworkbench.host import sysfs
+from fsworkbench.plan.benchmarks import Bench
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.fields import Table
+from fsworkbench.plan.steps import Step
 from fsworkbench.plan.sweep import SweptStep, sweep_step
 from fsworkbench.preflight.builds import Build
+from fsworkbench.preflight.feasibility import flaws
 from fsworkbench.preflight.fit import PlannedStep, lacking, plan_step
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, write_whole
@@ -95,9 +99,12 @@ class Shift:
         self._inbox.end_step = self._inbox.stopping
         killed = workspace.killed_for_memory()
         try:
+            self._require_feasible(swept.step, workspace)
             ended = self.driver.drive(carry_out(swept, step_id, self._writer.state.build.state, workspace), True)
         except CutShort:
             ended = events.StepEnded(id=step_id, status="stopped")
+        except NothingToDo as cause:
+            ended = events.StepEnded(id=step_id, status="skipped", reason=str(cause))
         except (WorkbenchError, OSError) as error:
             starved = "Its workers did not fit in the layout's memory." * (workspace.killed_for_memory() > killed)
             ended = events.StepEnded(
@@ -108,6 +115,14 @@ class Shift:
             raise CutShort
         if ended.status != "done" and not self._health.fault():
             self._glance(workspace)
+
+    def _require_feasible(self, step: Step, workspace: Workspace) -> None:
+        """A step that was added has not been checked yet, and memory may have become short."""
+        place, disks = self._build.place, list(map(sysfs.folder_of, workspace.devices))
+        for flaw in (
+            flaws(step, place, disks, None if place.members else workspace.path) if isinstance(step, Bench) else ()
+        ):
+            raise WorkbenchError(flaw)
 
     def _glance(self, workspace: Workspace) -> None:
         with suppress(CutShort, WorkbenchError, OSError):

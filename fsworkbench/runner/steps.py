@@ -8,8 +8,9 @@ from statistics import mean
 
 from fsworkbench.plan.expectation import parse_expectation
 from fsworkbench.plan.metrics import format_metric
-from fsworkbench.plan.steps import Age, Change, Compress, Step, parse_step
+from fsworkbench.plan.steps import Age, Change, Compress, Step
 from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.plan.tasks import parse_step
 from fsworkbench.record import events
 from fsworkbench.tasks import doubts
 from fsworkbench.tasks.dispatch import perform
@@ -33,12 +34,13 @@ def carry_out(
             yield event
     missed = " ".join(filter(None, (_miss(text, measurements) for text in step.expect)))
     status: events.StepStatus = "failed" if missed else "done"
-    return events.StepEnded(id=step_id, status=status, reason=missed, warnings=doubts.about_repeats(measurements))
+    warnings = doubts.about_repeats(measurements, getattr(step, "precision", 0))
+    return events.StepEnded(id=step_id, status=status, reason=missed, warnings=warnings)
 
 
 def _started(step: Step, params: dict[str, object], step_id: int, state: str) -> events.StepStarted:
     """Steps share a chart only if they differ in nothing but the state, or for `compress`, the codec."""
-    apart = {"name", "only", "expect", "repeats", "every_state", "codec", "force"}
+    apart = {"name", "only", "expect", "repeats", "warmup", "precision", "budget", "every_state", "codec", "force"}
     likeness = zlib.crc32(repr([item for item in params.items() if item[0] not in apart]).encode())
     segment = step.subject if isinstance(step, Compress) else "" if isinstance(step, Change) else state
     series = f"{step.task} {likeness:08x}" + f" {step_id}" * isinstance(step, Change)

@@ -41,7 +41,7 @@ def _once(writing: Job, workspace: Workspace, repeat: int, repeats: int) -> Even
             Builtin().run(job, workspace.cgroups), lambda totals: (done + totals.bytes / size / 2) / repeats
         )
         yield from workspace.sync()
-        return meter.metrics(), doubts.about_io(meter, job, workspace)
+        return meter.metrics(), doubts.about_io(meter, workspace, 1, workspace.stored_bytes(job.paths) / size)
 
     size = writing.file_bytes
     written, write_doubts = yield from timed(writing, "write", repeat - 1)

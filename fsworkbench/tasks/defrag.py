@@ -10,7 +10,7 @@ import psutil
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.fragmentation.walk import Visit
 from fsworkbench.host import commands
-from fsworkbench.host.counters import disk_traffic
+from fsworkbench.host.counters import DiskCounters, total
 from fsworkbench.plan.steps import Defrag
 from fsworkbench.plan.units import counted
 from fsworkbench.record.events import Activity, Event, Measurement, Survey
@@ -94,7 +94,7 @@ def _hand_over(files: list[str], workspace: Workspace) -> Iterator[int]:
 
 
 def _written(workspace: Workspace) -> int:
-    return sum(disk.write_bytes for disk in disk_traffic(workspace.devices).values())
+    return total(DiskCounters(workspace.devices).read()).write_bytes
 
 
 def _children_cpu_s() -> tuple[float, float]:

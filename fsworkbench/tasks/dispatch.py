@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from fsworkbench.plan.steps import Step
-from fsworkbench.tasks import age, bench, compress, defrag, scan
+from fsworkbench.tasks import age, compress, defrag, scan
+from fsworkbench.tasks.bench import repeats
 from fsworkbench.tasks.workspace import Events, Workspace
 
 _TASKS: dict[str, Callable[[Any, Workspace], Events]] = {
-    "bench": bench.run,
+    "bench": repeats.run,
     "age": age.run,
     "scan": scan.run,
     "defrag": defrag.run,

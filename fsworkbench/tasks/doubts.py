@@ -1,10 +1,10 @@
 """Checks a timed figure against the disks' own counters and the CPU, and names what should not be trusted."""
 
 import os
-from statistics import mean, stdev
 
-from fsworkbench.engines.job import Job
+from fsworkbench.analysis.spread import NOISY, is_precise, leading_metric, variation
 from fsworkbench.host import sysfs
+from fsworkbench.host.counters import total
 from fsworkbench.plan.target import Limit
 from fsworkbench.record.events import Measurement
 from fsworkbench.tasks.meter import Meter
@@ -12,32 +12,30 @@ from fsworkbench.tasks.workspace import Workspace
 
 _SPEEDS = ("read_bytes_per_s", "write_bytes_per_s")
 _LEAST_MOVED = 0.8
+_LEAST_INODE_BYTES = 8  # Even where they are compressed.
 _THROTTLE_BURST_S = 0.25  # The throttle grants its first time slices in advance.
 
 
-def about_io(meter: Meter, job: Job, workspace: Workspace) -> list[str]:
-    totals, disks = meter.totals, meter.traffic.values()
-    moved = sum(disk.write_bytes if job.writes else disk.read_bytes for disk in disks)
-    share = _stored_share(job, workspace)
-    cores = min(job.workers, len(os.sched_getaffinity(0)))
+def about_io(meter: Meter, workspace: Workspace, workers: int, stored_share: float | None) -> list[str]:
+    """`stored_share` is how much the disks have to move of each byte, if that is known."""
+    totals, moved, least = meter.totals, total(meter.traffic), (stored_share or 0) * _LEAST_MOVED
+    short = moved.read_bytes < totals.read_bytes * least or moved.write_bytes < totals.write_bytes * least
+    cores = min(workers, len(os.sched_getaffinity(0)))
     checks = {
-        "unverified": not disks or share is None,
-        "cached": bool(disks) and share is not None and moved < totals.bytes * share * _LEAST_MOVED,
+        "unverified": not meter.traffic or stored_share is None,
+        "cached": bool(meter.traffic) and short,
         "host-cached": any(map(sysfs.served_from_memory, workspace.devices)),
         "short-stroked": workspace.short_stroked,
-        "cpu-bound": totals.cpu_s > 0.9 * cores * totals.elapsed_s,
+        "cpu-bound": totals.cpu_s > 0.9 * cores * totals.elapsed_s or meter.machine_was_full,
     }
     return [warning for warning, holds in checks.items() if holds] + meter.warnings
 
 
-def _stored_share(job: Job, workspace: Workspace) -> float | None:
-    """Of each byte, how much the disks have to move."""
-    if job.data == "random" or not workspace.compresses:
-        return 1
-    try:
-        return workspace.stored_bytes(job.paths) / (job.file_bytes * job.workers)
-    except OSError:
-        return None
+def names_came_from_memory(meter: Meter, writes: bool) -> bool:
+    """For work that has no bytes to compare. An inode that is looked up must come from somewhere."""
+    totals = meter.totals
+    few = total(meter.traffic).read_bytes < totals.ops * _LEAST_INODE_BYTES
+    return bool(meter.traffic) and not totals.bytes and not writes and few
 
 
 def about_limit(meter: Meter, limit: Limit) -> list[str]:
@@ -52,6 +50,10 @@ def about_limit(meter: Meter, limit: Limit) -> list[str]:
     return ["limit-escaped"] if exceeded(allowed_s + _THROTTLE_BURST_S) else ["too-brief"] * exceeded(allowed_s)
 
 
-def about_repeats(measurements: list[Measurement]) -> list[str]:
-    series = [[one.metrics[name] for one in measurements if name in one.metrics] for name in _SPEEDS]
-    return ["noisy"] if any(len(speeds) > 1 and stdev(speeds) > 0.1 * mean(speeds) for speeds in series) else []
+def about_repeats(measurements: list[Measurement], precision: float = 0) -> list[str]:
+    if not measurements or not (metrics := measurements[0].metrics).keys() & {*_SPEEDS, "ops_per_s"}:
+        return []
+    names = [leading_metric(metrics)] if "ops_per_s" in metrics else _SPEEDS
+    series = [[one.metrics[name] for one in measurements if name in one.metrics] for name in names]
+    noisy = any(variation(values) > NOISY for values in series)
+    return ["noisy"] * noisy + ["imprecise"] * (not is_precise(series[0], precision))

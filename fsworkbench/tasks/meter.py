@@ -11,18 +11,23 @@ from typing import Literal
 
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.host import counters
-from fsworkbench.record.events import Metrics, Sample
+from fsworkbench.record.events import Curve, Metrics, Sample
+from fsworkbench.record.trace import Point, Segment
 
 _SHORTEST_SAMPLE_S = 0.2
 _CORES = os.cpu_count() or 1
+_NOTHING = Totals()
+
+Share = Callable[[Totals], float | None]
 
 
 @dataclass(frozen=True)
 class _Reading:
     totals: Totals
     traffic: dict[str, counters.Traffic]
-    kernel_threads_s: float
-    interrupts_s: float
+    kernel_threads_s: float = 0
+    interrupts_s: float = 0
+    idle_s: float = 0
 
     @property
     def kernel_s(self) -> float:
@@ -42,9 +47,12 @@ class Meter:
     """Counts from the moment that it is made. `measure` names the work, for the chart."""
 
     def __init__(self, devices: Sequence[int], measure: str, unit: Literal["bytes", "ops"] = "bytes") -> None:
-        self._devices, self._measure, self._unit = devices, measure, unit
+        self._disks, self._measure, self._unit = counters.DiskCounters(devices), measure, unit
         self._threads = counters.KernelThreads() if counters.kernel_threads_visible() else None
-        self._first = self._sampled = self._last = self._read(Totals())
+        self._kernel = self._ask_kernel()
+        self._sampled = self._last = _Reading(Totals(), dict.fromkeys(self._kernel.traffic, counters.Traffic()))
+        self._full_s = 0.0
+        self._history = {name: Segment(step_id=0, label=name) for name in ("bytes", "ops", "disk_bytes")}
 
     @property
     def totals(self) -> Totals:
@@ -52,22 +60,39 @@ class Meter:
 
     @property
     def traffic(self) -> dict[str, counters.Traffic]:
-        return _moved(self._first, self._last)
+        return self._last.traffic
 
     @property
     def warnings(self) -> list[str]:
         return [] if self._threads else ["partial-cpu"]
 
-    def follow(
-        self, work: Progress, progress: Callable[[Totals], float], is_last: bool = True
-    ) -> Generator[Sample | None, None, None]:
-        """Work that is followed later is added to what came before. However brief, the whole gives one sample."""
+    @property
+    def machine_was_full(self) -> bool:
+        """By the samples, since the first reading takes in the start of the workers, when a core may be idle."""
+        return self._full_s > max(0.8 * self.totals.elapsed_s - 0.5, 0.4)
+
+    def skip(self) -> None:
+        """Leaves out what the kernel and the disks have done since the last work that was followed."""
+        self._kernel = self._ask_kernel()
+
+    def follow(self, work: Progress, progress: Share, is_last: bool = True) -> Generator[Sample | None, None, None]:
+        """Work that is followed later is added to what came before."""
         before = self.totals
         with closing(work):
             for totals in work:
-                yield self._note(before + totals, progress(before + totals)) if totals else None
-        if is_last and self._sampled is self._first and self.totals.elapsed_s:
+                yield self._note(so_far := before + totals, progress(so_far)) if totals else None
+        yield from self.rest(progress) if is_last else ()
+
+    def rest(self, progress: Share) -> Iterator[Sample]:
+        """However brief, the whole gives one sample."""
+        if not self._sampled.totals.elapsed_s and self.totals.elapsed_s:
             yield self._sample(progress(self.totals))
+
+    def series(self) -> dict[str, Curve]:
+        """Each point is the end of an interval, in seconds, and the rate in it."""
+        curves = {f"{name}_per_s": one.curve() for name, one in self._history.items()}
+        curves["latency_p99_s"] = self._history["ops"].curve(lambda point: point.latency_p99_s)
+        return {name: curve for name, curve in curves.items() if any(value for _, value in curve)}
 
     @contextmanager
     def own_work(self) -> Iterator[None]:
@@ -88,10 +113,10 @@ class Meter:
         parts = {
             "cpu_user_s": totals.cpu_user_s,
             "cpu_system_s": totals.cpu_system_s,
-            "cpu_interrupts_s": self._last.interrupts_s - self._first.interrupts_s,
+            "cpu_interrupts_s": self._last.interrupts_s,
         }
         if self._threads:
-            parts["cpu_kernel_threads_s"] = self._last.kernel_threads_s - self._first.kernel_threads_s
+            parts["cpu_kernel_threads_s"] = self._last.kernel_threads_s
         metrics: Metrics = {"elapsed_s": totals.elapsed_s, "cpu_s": sum(parts.values()), **parts}
         if traffic := self.traffic.values():
             metrics["device_read_bytes"] = sum(disk.read_bytes for disk in traffic)
@@ -99,13 +124,29 @@ class Meter:
         return metrics
 
     def _read(self, totals: Totals) -> _Reading:
+        then, now, last = self._kernel, self._ask_kernel(), self._last
+        self._kernel = now
+        return _Reading(
+            totals,
+            {name: last.traffic[name].plus(more) for name, more in _moved(then, now).items() if name in last.traffic},
+            last.kernel_threads_s + now.kernel_threads_s - then.kernel_threads_s,
+            last.interrupts_s + now.interrupts_s - then.interrupts_s,
+            last.idle_s + now.idle_s - then.idle_s,
+        )
+
+    def _ask_kernel(self) -> _Reading:
         threads_s = self._threads.spent_s() if self._threads else 0
-        return _Reading(totals, counters.disk_traffic(self._devices), threads_s, counters.interrupts_s())
+        return _Reading(_NOTHING, self._disks.read(), threads_s, *counters.interrupts_and_idle_s())
 
     def _sample(self, progress: float | None) -> Sample:
         then, now, self._sampled = self._sampled, self._last, self._last
         interval_s = now.totals.elapsed_s - then.totals.elapsed_s
-        work = getattr(now.totals, self._unit) - getattr(then.totals, self._unit)
+        moved, latency_s = _moved(then, now), percentile_s(now.totals.latency_ns - then.totals.latency_ns, 0.99)
+        done = {unit: max(getattr(now.totals, unit) - getattr(then.totals, unit), 0) for unit in ("bytes", "ops")}
+        for name, amount in (done | {"disk_bytes": counters.total(moved).bytes}).items():
+            self._history[name].add(Point(interval_s, amount / interval_s, None, latency_s))
+        self._full_s += interval_s * (now.idle_s - then.idle_s < 0.05 * _CORES * interval_s)
+        work = done[self._unit]
         task_s, kernel_s = max(now.totals.cpu_s - then.totals.cpu_s, 0), now.kernel_s - then.kernel_s
         return Sample(
             measure=self._measure,
@@ -115,10 +156,8 @@ class Meter:
             per_cpu_s=work / (task_s + kernel_s) if work and task_s + kernel_s else None,
             task_load=min(task_s / interval_s / _CORES, 1),
             kernel_load=min(kernel_s / interval_s / _CORES, 1) if self._threads else None,
-            latency_p99_s=percentile_s(now.totals.latency_ns - then.totals.latency_ns, 0.99),
-            disk_bytes_per_s={
-                name: (disk.read_bytes + disk.write_bytes) / interval_s for name, disk in _moved(then, now).items()
-            },
+            latency_p99_s=latency_s,
+            disk_bytes_per_s={name: disk.bytes / interval_s for name, disk in moved.items()},
             progress=None if progress is None else min(progress, 1),
         )
 

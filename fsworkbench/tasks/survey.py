@@ -72,6 +72,8 @@ def _at_once(work: Generator[None, None, T]) -> T:
 
 def at_a_glance(workspace: Workspace) -> Events:
     """For the screen alone, so it gives up where there are too many files."""
+    if workspace.bare:
+        return
     deadline = time.monotonic() + _GLANCE_S
     with closing(in_full(workspace)) as events:
         for event in events:

@@ -1,15 +1,16 @@
 """The place where a task works, and the only things that a task may ask of the filesystem around it."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.host import cgroups, commands, throttle
+from fsworkbench.host import cgroups, commands, sysfs, throttle
 from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
+from fsworkbench.host.processes import folder_users
 from fsworkbench.host.removal import remove_tree
 from fsworkbench.host.tools import find_tool
 from fsworkbench.layouts.blueprint import mount_command
@@ -19,9 +20,22 @@ from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.target import Limit
 from fsworkbench.plan.units import Room, format_size
 from fsworkbench.record.events import Event
+from fsworkbench.tasks.ceiling import Ceiling
 
 # What a task yields. None is a tick: a chance for the runner to stop the task, which it does by closing the generator.
 Events = Generator[Event | None, None, None]
+
+
+@dataclass(frozen=True)
+class Bare:
+    """Disks with no layout. Each link leads to one that the runner holds open, whatever becomes of its name."""
+
+    names: list[str]
+    links: list[str]
+    sizes: list[int]
+    writable: bool
+    in_service: bool
+    spinning: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,9 @@ class Workspace:
     limit_group: Path | None = None
     memory_group: Path | None = None
     short_stroked: bool = False
+    bare: Bare | None = None
+    ceilings: tuple[Ceiling, ...] = ()
+    make_trace_instance: Callable[[], Generator[Event | None, None, Path]] | None = None
 
     @property
     def cgroups(self) -> list[Path]:
@@ -46,7 +63,8 @@ class Workspace:
 
     @property
     def room(self) -> Room:
-        return Room((self.stack and self.stack.layout.memory) or ram_bytes(), free_bytes(self.path))
+        free = min(self.bare.sizes) if self.bare else free_bytes(self.path)
+        return Room((self.stack and self.stack.layout.memory) or ram_bytes(), free)
 
     @property
     def compression(self) -> tuple[str, bool]:
@@ -68,10 +86,26 @@ class Workspace:
             yield None
 
     def empty_own_cache(self) -> None:
-        """The engines empty the page cache themselves. This is not cut short, which would leave nothing mounted."""
-        if self.stack and (between := self.filesystem.empty_own_cache(self.stack)):
-            for argv in (("umount", str(self.path)), *between, mount_command(self.stack)):
-                commands.run(*argv)
+        """The engines empty the page cache themselves."""
+        if self.filesystem.has_own_cache:
+            self.remount()
+
+    def remount(self) -> None:
+        """Empties every cache of a layout of ours. This is not cut short, which would leave nothing mounted."""
+        if not self.stack:
+            return
+        read_ahead = self.filesystem.own_read_ahead(self.stack)
+        before = sysfs.read(read_ahead) if read_ahead else ""
+        try:
+            commands.run("umount", str(self.path))
+        except commands.CommandError:
+            if users := ", ".join(folder_users(self.path)):
+                raise WorkbenchError(f"its cache cannot be emptied while {users} uses {self.path}.") from None
+            raise
+        for argv in (*self.filesystem.empty_own_cache(self.stack), mount_command(self.stack)):
+            commands.run(*argv)
+        if read_ahead and before:
+            read_ahead.write_text(before)
 
     def killed_for_memory(self) -> int:
         return cgroups.killed_for_memory(self.memory_group) if self.memory_group else 0

@@ -20,12 +20,12 @@ from fsworkbench.tui.dialogs.help import Help
 from fsworkbench.tui.dialogs.review import Review
 from fsworkbench.tui.draft import Draft
 from fsworkbench.tui.hangup import leave_with_the_terminal
-from fsworkbench.tui.tabs.base import Tab
+from fsworkbench.tui.tabs.base import ReviewWanted, Tab
 from fsworkbench.tui.tabs.disks import DisksTab
 from fsworkbench.tui.tabs.layout import LayoutTab
 from fsworkbench.tui.tabs.live import LiveTab
 from fsworkbench.tui.tabs.results import ResultsTab, WatchWanted
-from fsworkbench.tui.tabs.tasks import ReviewWanted, TasksTab
+from fsworkbench.tui.tabs.tasks import TasksTab
 from fsworkbench.tui.topbar import TABS, GoTo, TopBar
 
 REFRESH_S = 1.0
@@ -98,12 +98,12 @@ class Workbench(App[None]):
 
     @work(group="review", exclusive=True)
     async def on_review_wanted(self, message: ReviewWanted) -> None:
-        if not (target := self._draft.target):
+        target = self._draft.target
+        if not (order := message.order or (target and Order(plan=self._draft.full_plan(), target=target, hold=True))):
             self.action_go("disks")
             return
-        order = Order(plan=self._draft.full_plan(), target=target, hold=True)
         try:
-            schedule = await asyncio.to_thread(prepare, order.plan, target, NO_RUN_YET, order.hold)
+            schedule = await asyncio.to_thread(prepare, order.plan, order.target, NO_RUN_YET, order.hold)
         except (WorkbenchError, OSError) as error:
             self.notify(explain(error), severity="error", markup=False)
         else:

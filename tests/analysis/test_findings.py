@@ -2,13 +2,13 @@ import pytest
 
 from fsworkbench.analysis.bins import fragment_bars
 from fsworkbench.analysis.sections import sections
-from fsworkbench.plan.steps import Bench
+from fsworkbench.plan.benchmarks import Blocks
 from fsworkbench.record.events import Histogram
 from fsworkbench.record.state import Result
 
 
 def reads(step_id, state, speeds, warnings=(), **params):
-    step = Bench(task="bench", **params)
+    step = Blocks(task="bench", **params)
     common = {"layout": "ext4", "step": step_id, "task": "bench", "title": step.title, "histograms": {}}
     return [
         Result(

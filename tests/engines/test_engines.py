@@ -10,7 +10,7 @@ from fsworkbench.engines.datasets import Pool
 from fsworkbench.engines.fio import Fio
 from fsworkbench.engines.fio_output import Reports
 from fsworkbench.engines.job import Job
-from fsworkbench.engines.workers import shuffled
+from fsworkbench.engines.workers.orders import shuffled
 from fsworkbench.errors import WorkbenchError
 from tests.rig import KIB, MIB, require_tools
 
@@ -38,7 +38,7 @@ def test_one_pass_writes_each_workers_file_whole_with_data_that_does_not_compres
 def test_another_seed_writes_other_bytes(engine, tmp_path):
     def written(seed):
         finish(engine.run(Job(tmp_path, 1, MIB, 64 * KIB, writes=True, seed=seed)))
-        return (tmp_path / "data.0").read_bytes()
+        return (tmp_path / "data.0.0").read_bytes()
 
     assert written(1)[:4096] != written(2)[:4096]
 

@@ -14,9 +14,11 @@ from tests.tasks.test_bench import (
     test_reading_from_the_cache_is_called_that,
 )
 from tests.tasks.test_compress import test_each_codec_saves_what_the_disk_counters_confirm
+from tests.tasks.test_patterns import test_cold_is_cold_on_every_pass_of_every_repeat
 
 __all__ = [
     "test_aging_holds_the_fill_that_df_sees_and_leaves_real_data",
+    "test_cold_is_cold_on_every_pass_of_every_repeat",
     "test_each_codec_saves_what_the_disk_counters_confirm",
     "test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk",
     "test_reading_from_the_cache_is_called_that",

@@ -56,8 +56,8 @@ def test_under_a_cap_on_memory_a_file_of_twice_the_ram_is_twice_the_cap_and_cann
 
 
 def test_workers_that_do_not_fit_under_the_cap_are_said_not_to(rig):
-    step = BRIEF | {"size": "200M", "block": "200M", "engine": "builtin"}
-    run = rig.run(rig.plan(step, layout={"memory": "128M"}), *rig.virtual(), code=1)
+    step = {"task": "bench", "workload": "command", "command": "dd if=/dev/zero of=/dev/null bs=200M count=1"}
+    run = rig.run(rig.plan(step, layout={"memory": "128M"}), *rig.virtual(), "--allow-commands", code=1)
     assert "did not fit in the layout's memory" in run["reason"]
 
 

@@ -16,10 +16,10 @@ BRAILLE = re.compile("[\u2801-\u28ff]")
 
 async def go_to_disk(pilot, device):
     await see(pilot.app, Path(device).name)
-    for _ in range(100):
+    for key in ["down"] * 40 + ["up"] * 40:  # The cursor stays on its disk, and a new one may come above it.
         if f"{device} " in text(pilot.app):
             return
-        await pilot.press("down")
+        await pilot.press(key)
     pytest.fail(f"{device} is not in the list")
 
 
@@ -33,7 +33,7 @@ async def test_from_a_cold_start_tasks_are_launched_one_at_a_time_on_a_virtual_d
         await see(app, "Nothing is erased", "mkfs.btrfs")
         await pilot.press("enter")
         await see(app, "mounted and ready", "Throughput", "CPU efficiency", "fragments", "no files yet")
-        await pilot.press("b", *["down"] * 5, *"0.3", "enter")
+        await pilot.press("b", *["down"] * 4, *"0.3", "enter")
         await see(app, "✓ seq-read")
         await pilot.press("a", "down", *"50", "down", "1", "enter")
         await see(app, "✓ age 50% full", "btrfs · aged", "fragmented ·")
@@ -84,7 +84,7 @@ async def test_a_preset_is_edited_and_run_in_a_directory(user):
         await see(app, "The four basic patterns", "rand-write")
         await pilot.press("right", "down", "x", "e", "down", *"8 parsecs", "enter")
         await see(app, "is not a size")
-        await pilot.press("ctrl+u", *"4M", *["down"] * 4, *"0.1", "enter", "enter")
+        await pilot.press("ctrl+u", *"4M", *["down"] * 3, *"0.1", "enter", "enter")
         await see(app, "Review", "seq-write")
         await pilot.press("enter")
         await see(app, "✓ seq-write", "✓ seq-read")
@@ -141,6 +141,38 @@ async def test_the_next_start_offers_to_clean_up_after_a_killed_run(rig):
         await pilot.press("y")
         await see(app, "Cleaned up", "resume")
     assert rig.leftovers() == []
+
+
+async def test_the_form_follows_the_workload_and_a_command_is_shown_before_it_runs(user):
+    async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
+        await pilot.press("d", *str(user.scratch), "enter", "b", "down", *"4M", "up")
+        await see(app, "depth", "4M")
+        while "command" not in text(app):
+            await pilot.press("left")
+            await pilot.pause()
+        await see(app, "Time a command of your own")
+        assert "depth" not in text(app)
+        await pilot.press("down", *f"touch {user.folder}/ran", "enter", "enter")
+        await see(app, "RUNS touch")
+        await pilot.press("enter")
+        await until(app, lambda shown: "Review" not in shown, "The answer was not no")
+        await pilot.press("enter")
+        await see(app, "RUNS touch")
+        assert not (user.folder / "ran").exists()
+        await pilot.press("right", "enter")
+        await see(app, "✓ command")
+    assert (user.folder / "ran").exists()
+
+
+async def test_a_disk_in_use_is_offered_for_reading_and_a_trace_is_drawn(rig):
+    _, device = rig.filesystem("ext4", size=32 * MIB)
+    async with (app := Workbench()).run_test(size=(80, 40)) as pilot:
+        await go_to_disk(pilot, device)
+        await pilot.press("o")
+        await see(app, "Nothing is erased", f"READS {device}, at up to 50 MB/s")
+    folder = rig.start(rig.plan(ENDLESS | {"trace": True}), *rig.virtual())
+    async with (app := Workbench(RunFolder(folder))).run_test(size=(80, 24)):
+        await see(app, "Block trace", "seeks/s", "a sample of")
 
 
 async def test_the_disk_list_follows_hot_plug_with_no_udev_and_drops_a_picked_disk_that_goes(rig):

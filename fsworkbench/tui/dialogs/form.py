@@ -10,6 +10,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.message import Message
 from textual.reactive import reactive
 from textual.screen import ModalScreen
 from textual.widget import Widget
@@ -32,6 +33,11 @@ class Entry:
     choices: Sequence[str] = ()
 
 
+@dataclass
+class Turned(Message):
+    key: str
+
+
 class _Choice(Widget, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,space", "turn(1)", "change", key_display="←→"),
@@ -52,10 +58,14 @@ class _Choice(Widget, can_focus=True):
 
     def action_turn(self, step: int) -> None:
         self.value = self._choices[(self._choices.index(self.value) + step) % len(self._choices)]
+        self.post_message(Turned(self.id or ""))
 
 
 class Form(ModalScreen[T | None], Generic[T]):
-    """`accept` turns the texts into the answer, or raises an error for the form to show."""
+    """`accept` turns the texts into the answer, or raises an error for the form to show.
+
+    `vary` gives a new title and new entries when the first field changes. It must keep that field as it is.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "accept", priority=True),
@@ -64,9 +74,19 @@ class Form(ModalScreen[T | None], Generic[T]):
         Binding("escape", "dismiss(None)", "back"),
     ]
 
-    def __init__(self, title: str, entries: Sequence[Entry], accept: Callable[[dict[str, str]], T]) -> None:
+    def __init__(
+        self,
+        title: str,
+        entries: Sequence[Entry],
+        accept: Callable[[dict[str, str]], T],
+        vary: Callable[[dict[str, str]], tuple[str, Sequence[Entry]]] | None = None,
+    ) -> None:
         super().__init__()
-        self._title, self._accept, self._error = title, accept, ""
+        self._accept, self._vary, self._error = accept, vary, ""
+        self._hold(title, entries)
+
+    def _hold(self, title: str, entries: Sequence[Entry]) -> None:
+        self._title = title
         self._entries = {entry.key: entry for entry in entries}
         self._fields = {
             entry.key: _Choice(entry)
@@ -79,10 +99,27 @@ class Form(ModalScreen[T | None], Generic[T]):
         with Vertical(classes="dialog"):
             yield Static(Text(self._title), classes="title")
             with VerticalScroll(id="fields", can_focus=False):
-                for key, field in self._fields.items():
-                    yield Horizontal(Label(key), field, classes="field")
+                yield from self._rows()
             yield Static(id="explanation")
         yield Footer(compact=True)
+
+    async def on_turned(self, turned: Turned) -> None:
+        key, chooser = next(iter(self._fields.items()))
+        if not self._vary or turned.key != key:
+            return
+        self._hold(*self._vary(self._texts()))
+        self._fields[key] = chooser
+        self.query_one(".title", Static).update(Text(self._title))
+        self.query_one("#explanation", Static).update(Text(self._entries[key].explanation, colors().muted))
+        async with (fields := self.query_one("#fields")).batch():
+            await fields.remove_children(fields.children[1:])
+            await fields.mount_all(self._rows()[1:])
+
+    def _rows(self) -> list[Horizontal]:
+        return [Horizontal(Label(key), field, classes="field") for key, field in self._fields.items()]
+
+    def _texts(self) -> dict[str, str]:
+        return {key: field.value.strip() for key, field in self._fields.items()}
 
     def on_descendant_focus(self, focus: events.DescendantFocus) -> None:
         if entry := self._entries.get(focus.widget.id or ""):
@@ -95,7 +132,7 @@ class Form(ModalScreen[T | None], Generic[T]):
 
     def action_submit(self) -> None:
         try:
-            answer = self._accept({key: field.value.strip() for key, field in self._fields.items()})
+            answer = self._accept(self._texts())
         except WorkbenchError as error:
             named = re.match(r"(?:[^:]*: )*?(\w+)(?::| must| cannot)", str(error))
             if named and (field := self._fields.get(named[1])) and not field.has_focus:

@@ -14,10 +14,11 @@ from fsworkbench.tui.theme import colors
 
 _TOPICS = {
     "1 Disks": "Pick where to work. Real disks are erased. Virtual disks (v) are files. A directory (d) needs no root.",
+    "o": "On tab 1, times a disk by reading alone. It may be in use.",
     "2 Layout": "Tick filesystems on one disk, md, LVM or their own RAID. o sets options, and i compares features.",
     "3 Tasks": "Pick a preset, or work by hand. Nothing is touched until you agree on the review page.",
     "4 Live": "b, a, f, c and s launch a task. x stops the step and keeps the layout. t tears it down.",
-    "5 Results": "Every run is saved as it goes. Enter opens one.",
+    "5 Results": "Every run is saved as it goes. Enter opens one, and d adds latency, CPU and disks.",
     "q": "Leaves the screens. A run goes on, and `fsworkbench attach` comes back to it.",
     "Steps": "· waits  ▶ runs  ✓ done  ■ stopped  ✗ failed  – skipped  ! has a warning",
     "CPU efficiency": "Work for each second of CPU time, in the task and in the kernel.",

@@ -1,17 +1,23 @@
 """Forms for steps and layouts, made from their models."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
 
 from pydantic import BaseModel
 
+from fsworkbench.plan.benchmarks import Bench, FileLoop, anchored, family_of, workload_names
 from fsworkbench.plan.fields import FreeText, Table, choices, spell
 from fsworkbench.plan.overrides import parse_value
-from fsworkbench.plan.steps import TASKS
+from fsworkbench.plan.steps import Step
 from fsworkbench.plan.sweep import sweep_step
+from fsworkbench.plan.tasks import TASKS, parse_step
 from fsworkbench.tui.dialogs.form import Entry, Form
 
 TASK_KEYS = {"b": "bench", "a": "age", "f": "defrag", "c": "compress", "s": "scan"}
-_ONLY_IN_FILES = ("task", "name", "only", "expect")
+_ONLY_IN_FILES = ("task", "name", "only", "expect", "definitions")
+_LAST = ("engine", "repeats", "warmup", "precision", "budget", "trace", "every_state", "state")
+_ONLY_FOR = {"read_share": "rand-mix", "skip": "strided", "visit": "rand", "points": "surface"}
 
 
 def as_text(value: object) -> str:
@@ -22,37 +28,86 @@ def as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def model_form(
-    title: str, model: type[BaseModel], keys: Iterable[str], table: Table, check: Callable[[Table], object]
-) -> Form[Table]:
-    """The answer is the table, with the form's changes. Values with commas between them make a sweep."""
+def _entries(model: type[BaseModel], keys: Iterable[str], table: Table, defaults: Table) -> dict[str, Entry]:
     fields = {key: model.model_fields[key] for key in keys}
-    entries = {
+    return {
         key: Entry(
-            key, field.description or "", as_text(table.get(key, "")), spell(field, field.default), choices(field)
+            key,
+            field.description or "",
+            as_text(table.get(key, "")),
+            spell(field, defaults.get(key, field.default)),
+            choices(field),
         )
         for key, field in fields.items()
     }
 
+
+def _edited(model: type[BaseModel], table: Table, entries: dict[str, Entry], texts: dict[str, str]) -> Table:
+    """Values with commas between them make a sweep."""
+    edited = dict(table)
+    for key, text in texts.items():
+        if not text or (entries[key].choices and text == entries[key].default):
+            edited.pop(key, None)
+        elif text != as_text(table.get(key, "")):
+            free = key != "workload" and any(isinstance(mark, FreeText) for mark in model.model_fields[key].metadata)
+            values = [text] if free else [parse_value(part.strip()) for part in text.split(",")]
+            edited[key] = values if values[1:] else values[0]
+    return edited
+
+
+def model_form(
+    title: str, model: type[BaseModel], keys: Iterable[str], table: Table, check: Callable[[Table], object]
+) -> Form[Table]:
+    """The answer is the table, with the form's changes."""
+    entries = _entries(model, keys, table, {})
+
     def accept(texts: dict[str, str]) -> Table:
-        edited = dict(table)
-        for key, text in texts.items():
-            if not text or (entries[key].choices and text == entries[key].default):
-                edited.pop(key, None)
-            elif text != entries[key].value:
-                free = any(isinstance(mark, FreeText) for mark in fields[key].metadata)
-                values = [text] if free else [parse_value(part.strip()) for part in text.split(",")]
-                edited[key] = values if values[1:] else values[0]
-        check(edited)
+        check(edited := _edited(model, table, entries, texts))
         return edited
 
     return Form(title, list(entries.values()), accept)
 
 
-def step_form(table: Table, without: Iterable[str] = (), check: Callable[[Table], object] | None = None) -> Form[Table]:
-    model = TASKS[table["task"]]
+def _step_keys(model: type[BaseModel], without: Iterable[str]) -> list[str]:
     keys = [key for key in model.model_fields if key not in (*_ONLY_IN_FILES, *without)]
-    keys.sort(key=lambda key: key in ("every_state", "state"))
-    return model_form(
-        f"{table['task']}: {model.__doc__}", model, keys, table, check or (lambda edited: sweep_step(edited, 1, ""))
-    )
+    return sorted(keys, key=lambda key: _LAST.index(key) + 1 if key in _LAST else 0)
+
+
+class _BenchForm:
+    """Its fields are those of the workload that is chosen. What was typed stays, for any workload that has the key."""
+
+    def __init__(self, table: Table, without: Iterable[str], check: Callable[[Table], object]) -> None:
+        self._typed, self._without, self._check = table, list(without), check
+        self._entries: dict[str, Entry] = {}
+
+    def vary(self, texts: dict[str, str]) -> tuple[str, list[Entry]]:
+        self._typed = table = _edited(family_of(self._typed), self._typed, self._entries, texts)
+        model, workload = family_of(table), as_text(table.get("workload", "seq-read"))
+        usual = parse_step({"task": "bench", "workload": workload}, "") if workload in workload_names() else None
+        keys = [key for key in _step_keys(model, self._without) if _ONLY_FOR.get(key, "") in workload]
+        self._entries = _entries(model, keys, table, _usual_values(usual) | {"workload": "seq-read"})
+        about = usual.loop.description if isinstance(usual, FileLoop) else self._entries["workload"].explanation
+        self._entries["workload"] = replace(self._entries["workload"], explanation=about, choices=workload_names())
+        return f"bench: {model.__doc__}", list(self._entries.values())
+
+    def accept(self, texts: dict[str, str]) -> Table:
+        model = family_of(self._typed)
+        table = _edited(model, self._typed, self._entries, texts)
+        table = anchored({key: value for key, value in table.items() if key in model.model_fields}, Path.cwd())
+        self._check(table)
+        return table
+
+
+def _usual_values(step: Step | None) -> Table:
+    if not isinstance(step, FileLoop):
+        return dict(step or {})
+    first = next(iter(step.loop.files.values()))
+    return dict(step) | {"files": first.count, "workers": step.loop.workers[0].count}
+
+
+def step_form(table: Table, without: Iterable[str] = (), check: Callable[[Table], object] | None = None) -> Form[Table]:
+    model, check = TASKS[table["task"]], check or (lambda edited: sweep_step(edited, 1, ""))
+    if model is Bench:
+        bench = _BenchForm(table, without, check)
+        return Form(*bench.vary({}), bench.accept, bench.vary)
+    return model_form(f"{table['task']}: {model.__doc__}", model, _step_keys(model, without), table, check)

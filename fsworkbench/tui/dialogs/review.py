@@ -15,6 +15,7 @@ from fsworkbench.client import control
 from fsworkbench.errors import Refusal, WorkbenchError, explain
 from fsworkbench.preflight import outline
 from fsworkbench.preflight.builds import Schedule
+from fsworkbench.preflight.permission import wishes
 from fsworkbench.preflight.schedule import require_ready
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.requests import Order
@@ -37,7 +38,7 @@ class Review(ModalScreen[RunFolder | None]):
         super().__init__()
         self._order, self._schedule = order, schedule
         self._names = [disk.name for disk in schedule.members]
-        self._starting = False
+        self._starting, self._wishes = False, wishes(schedule)
         try:
             require_ready(schedule)
             self._refusal = ""
@@ -59,7 +60,9 @@ class Review(ModalScreen[RunFolder | None]):
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self.query_one("#no" if self._refusal else "#typed" if self._names else "#start").focus()
+        self.query_one(
+            "#no" if self._refusal else "#typed" if self._names else "#no" if self._wishes else "#start"
+        ).focus()
         if self._names and not self._refusal:
             self._say(f"To erase, type: {' '.join(self._names)}", colors().warning)
 
@@ -68,6 +71,7 @@ class Review(ModalScreen[RunFolder | None]):
         lines = [Text(f"This cannot start. {self._refusal}", palette.error)] * bool(self._refusal)
         erased = [Text(line, f"bold {palette.error}") for line in outline.erasures(schedule)]
         lines += erased or [Text("Nothing is erased.", palette.success)]
+        lines += [Text(wish.text, f"bold {palette.warning}") for wish in self._wishes]
         lines += [Text(outline.cost(schedule))] * any(build.live_steps for build in schedule.builds)
         live = [f"Run {one.id} is still open, and its work would disturb this one's." for one in control.live_runs()]
         lines += [*(Text(notice, palette.warning) for notice in live + schedule.notices), Text()]
@@ -108,6 +112,7 @@ class Review(ModalScreen[RunFolder | None]):
             self._say(f"Nothing was erased. To erase, type exactly: {' '.join(self._names)}", colors().error)
         elif not self._starting:
             self._starting = True
+            self._order.granted |= {wish.permission for wish in self._wishes}
             self._start()
 
     @work

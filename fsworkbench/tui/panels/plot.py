@@ -1,4 +1,4 @@
-"""Line charts. This is the one module that knows plotext; it draws the lines, and the axes are ours."""
+"""Charts. This is the one module that knows plotext; it draws the lines and dots, and the axes are ours."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -35,8 +35,33 @@ def line_chart(
     ticks = {0: label(top), rows - 1: "0"} | (
         {(rows - 1) // 2: label(top / 2)} if rows >= 11 or rows in (5, 7, 9) else {}
     )
+    return _chart(lines, marks, ticks, (0, top), width, rows, joined=True)
+
+
+def dot_chart(
+    dots: Sequence[Line],
+    marks: Sequence[tuple[float, Text]],
+    label: Callable[[float], str],
+    span: tuple[float, float],
+    width: int,
+    height: int,
+) -> list[Text]:
+    """The y axis covers just the `span`."""
+    rows, (low, high) = max(height - 1, 2), span
+    return _chart(dots, marks, {0: label(high), rows - 1: label(low)}, (low, max(high, low + 1)), width, rows, False)
+
+
+def _chart(
+    lines: Sequence[Line],
+    marks: Sequence[tuple[float, Text]],
+    ticks: dict[int, str],
+    span: tuple[float, float],
+    width: int,
+    rows: int,
+    joined: bool,
+) -> list[Text]:
     margin = max(5, *map(len, ticks.values()))
-    canvas = _canvas(lines, top, width - margin - 1, rows)
+    canvas = _canvas(lines, span, width - margin - 1, rows, joined)
     axis = [(f"{ticks[y]:>{margin}}┤" if y in ticks else f"{'':>{margin}}│", colors().muted) for y in range(rows)]
     below = Text(" " * (margin + 1))
     for x, mark in marks:
@@ -45,7 +70,7 @@ def line_chart(
     return [*(Text.assemble(tick, row) for tick, row in zip(axis, canvas, strict=True)), below]
 
 
-def _canvas(lines: Sequence[Line], top: float, width: int, height: int) -> list[Text]:
+def _canvas(lines: Sequence[Line], span: tuple[float, float], width: int, height: int, joined: bool) -> list[Text]:
     plotext.clear_figure()
     plotext.theme("clear")
     plotext.limit_size(False, False)
@@ -54,12 +79,12 @@ def _canvas(lines: Sequence[Line], top: float, width: int, height: int) -> list[
     plotext.xticks([])
     plotext.yticks([])
     plotext.xlim(0, 1)
-    plotext.ylim(0, top)
+    plotext.ylim(*span)
     for line in lines:
         # A point far outside the limits would cost plotext gigabytes.
-        points = [(min(max(x, 0), 1), min(max(y, 0), top)) for x, y in line.points if math.isfinite(y)]
+        points = [(min(max(x, 0), 1), min(max(y, span[0]), span[1])) for x, y in line.points if math.isfinite(y)]
         if points:
-            plotext.plot(
+            (plotext.plot if joined else plotext.scatter)(
                 *zip(*points, strict=True), marker="braille", color=tuple(Color.parse(line.color).get_truecolor())
             )
     return ([Text.from_ansi(row) for row in plotext.build().splitlines()] + [Text()] * height)[:height]

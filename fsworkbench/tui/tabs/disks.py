@@ -15,12 +15,14 @@ from fsworkbench.errors import WorkbenchError
 from fsworkbench.host.consent import require_free
 from fsworkbench.host.disk import Disk
 from fsworkbench.host.disks import list_disks, roll_call
-from fsworkbench.plan.target import Directory, Virtual
+from fsworkbench.plan.document import load_plan
+from fsworkbench.plan.target import Directory, Disks, Pick, Virtual
 from fsworkbench.plan.units import format_size
+from fsworkbench.record.requests import Order
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.dialogs.target_forms import directory_form, virtual_form
 from fsworkbench.tui.draft import Draft
-from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
+from fsworkbench.tui.tabs.base import ReviewWanted, Rows, Tab, tick_box
 from fsworkbench.tui.theme import colors
 from fsworkbench.tui.topbar import GoTo
 
@@ -32,6 +34,7 @@ class DisksTab(Tab):
         Binding("space", "pick", "pick"),
         Binding("v", "virtual", "virtual disks"),
         Binding("d", "directory", "a directory"),
+        Binding("o", "only_read", "only read"),
         Binding("r", "look", show=False),
         Binding("enter", "next", "next", priority=True),
     ]
@@ -136,6 +139,12 @@ class DisksTab(Tab):
     def _add(self, disk: Disk) -> None:
         self._draft.disks, self._draft.other = [*self._draft.disks, disk], None
         self._show()
+
+    def action_only_read(self) -> None:
+        """Any disk will do, since nothing is written."""
+        if disk := self._rows.current:
+            target = Disks(picks=(Pick(path=disk.path, id=disk.id),), read_only=True)
+            self.post_message(ReviewWanted(Order(plan=load_plan("surface"), target=target)))
 
     def action_virtual(self) -> None:
         self.app.push_screen(

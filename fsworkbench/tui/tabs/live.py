@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -11,11 +12,13 @@ from textual.containers import Grid
 from textual.widgets import Static
 
 from fsworkbench.errors import InputError, WorkbenchError, explain
+from fsworkbench.plan.benchmarks import Bench, Blocks, Raw, family_of
 from fsworkbench.plan.document import load_plan
 from fsworkbench.plan.fields import Table
-from fsworkbench.plan.steps import Bench, Compress
+from fsworkbench.plan.steps import Compress
 from fsworkbench.plan.sweep import sweep_step
 from fsworkbench.plan.units import MIB, format_size, spell_size
+from fsworkbench.preflight.permission import wishes_of_step
 from fsworkbench.record.events import DIRECTORY
 from fsworkbench.record.log import Reader
 from fsworkbench.record.requests import Request, send
@@ -23,6 +26,7 @@ from fsworkbench.record.state import RunState
 from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.panels.activity import DiskShares, Log
+from fsworkbench.tui.panels.block_trace import BlockTracePanel
 from fsworkbench.tui.panels.frame import Panel
 from fsworkbench.tui.panels.histograms import Fragments, FreeSpace
 from fsworkbench.tui.panels.status import remark, status_line, step_strip
@@ -53,6 +57,7 @@ class LiveTab(Tab, can_focus=True):
             Latency("latency", "extra"),
             Fragments("fragments"),
             FreeSpace("free"),
+            BlockTracePanel("trace"),
             DiskShares("shares", "extra"),
             Log("log", "extra"),
         ]
@@ -83,6 +88,10 @@ class LiveTab(Tab, can_focus=True):
         self.write("status", status_line(state, width))
         self.write("strip", step_strip(state, width))
         self.write("remark", remark(state))
+        traced = bool(state.block_trace) and (
+            state.step_id is None or bool(state.step and state.step.started and state.step.started.params.get("trace"))
+        )
+        self.set_class(traced, "traced")
         for panel in self._panels:
             panel.show(state)
         if (offered := tuple(self.check_action(name, ()) for name in ("launch", "pause", "proceed"))) != self._offered:
@@ -112,7 +121,7 @@ class LiveTab(Tab, can_focus=True):
         def take(table: Table | None) -> None:
             if table:
                 self._tables[task] = table
-                self._send(Request(kind="add", step=table))
+                self._add(table)
 
         assert self.reader
         state = self.reader.state
@@ -123,6 +132,18 @@ class LiveTab(Tab, can_focus=True):
         else:
             table = self._tables.get(task) or _planned_table(task, self.reader) or _first_table(task, state)
             self.app.push_screen(step_form(table, ["every_state"], partial(_require_room, state)), take)
+
+    def _add(self, table: Table) -> None:
+        """A command in the form was just typed or read by the operator. Heavy reads are asked about."""
+        assert self.reader
+        build, request = self.reader.state.build, Request(kind="add", step=table)
+        directory = Path(build.ready.path).parent if build.ready and build.info.label == DIRECTORY else None
+        wishes = [wish for swept in sweep_step(table, 1, "") for wish in wishes_of_step(swept.step, directory)]
+        if texts := dict.fromkeys(wish.text for wish in wishes if wish.permission == "reads"):
+            question = Question("Read storage that is in service?", "\n".join(texts), "Read")
+            self.app.push_screen(question, lambda agreed: self._send(request) if agreed else None)
+        else:
+            self._send(request)
 
     def action_pause(self) -> None:
         self._send(Request(kind="pause"))
@@ -136,7 +157,10 @@ class LiveTab(Tab, can_focus=True):
         self.app.push_screen(question, lambda agreed: self._send(Request(kind="stop")) if agreed else None)
 
     def action_zoom(self) -> None:
-        order = [None, *self._panels]
+        order = [
+            None,
+            *(one for one in self._panels if one.id != "trace" or self.has_class("traced") or one is self._zoomed),
+        ]
         self._zoom(order[(order.index(self._zoomed) + 1) % len(order)])
 
     def action_unzoom(self) -> None:
@@ -154,7 +178,9 @@ def _require_room(state: RunState, table: Table) -> None:
     free = state.survey.metrics.get("free_bytes") if state.survey and state.waiting else None
     for swept in sweep_step(table, 1, ""):
         relative = not re.fullmatch(r"[\d.]+ *[a-z]{0,3}", str(swept.table.get("size", 0)).lower())
-        if isinstance(swept.step, Bench | Compress) and free is not None and not relative and swept.step.size > free:
+        step = swept.step
+        needed = step.needed_bytes if isinstance(step, Bench) else step.size if isinstance(step, Compress) else 0
+        if free is not None and not relative and needed > free:
             raise InputError(f"size must be less than the {format_size(free)} that is free.")
 
 
@@ -162,7 +188,7 @@ def _planned_table(task: str, reader: Reader) -> Table | None:
     """The run's latest benchmark, so that the next one can be compared with it."""
     with suppress(WorkbenchError, OSError):
         for table in reversed(load_plan(str(reader.folder.plan)).step) if task == "bench" else ():
-            if table["task"] == task:
+            if table["task"] == task and family_of(table) is not Raw:
                 return {key: value for key, value in table.items() if key not in ("every_state", "only", "expect")}
     return None
 
@@ -171,7 +197,7 @@ def _first_table(task: str, state: RunState) -> Table:
     """A benchmark that lasts long enough to watch, and is small enough to fit again after aging."""
     if task != "bench":
         return {"task": task}
-    size = Bench.model_fields["size"].default
+    size = Blocks.model_fields["size"].default
     while state.survey and size > max(state.survey.metrics.get("free_bytes", size * 8) / 8, MIB):
         size //= 2
     return {"task": task, "size": spell_size(size), "duration": "3s"}

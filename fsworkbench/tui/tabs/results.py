@@ -33,12 +33,14 @@ class ResultsTab(Tab):
         Binding("enter", "open", "open", priority=True),
         Binding("down", "scroll_report", "scroll", key_display="↑↓", priority=True),
         Binding("escape", "close", "all runs"),
+        Binding("d", "details", "details"),
         Binding("w", "watch", "its charts"),
     ]
 
     def __init__(self) -> None:
         super().__init__(id="results")
         self.opened: RunFolder | None = None
+        self._in_detail = False
         self._rows = Rows[RunFolder]("Started", "Status", "Results", "Run")
 
     def compose(self) -> ComposeResult:
@@ -56,8 +58,10 @@ class ResultsTab(Tab):
         self.reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"open": not self.opened, "close": bool(self.opened), "scroll_report": bool(self.opened)}.get(
-            action, True
+        return (
+            bool(self.opened)
+            if action in ("close", "scroll_report", "details")
+            else action != "open" or not self.opened
         )
 
     @work(exclusive=True)
@@ -65,7 +69,7 @@ class ResultsTab(Tab):
         muted = colors().muted
         if folder := self.opened:
             try:
-                shown = report(await asyncio.to_thread(read_run, folder), report_look())
+                shown = report(await asyncio.to_thread(read_run, folder), report_look(), self._in_detail)
             except (WorkbenchError, OSError) as error:
                 shown = Group(Text(explain(error), colors().error))
             self.query_one("#report", Static).update(shown)
@@ -87,6 +91,10 @@ class ResultsTab(Tab):
     def action_close(self) -> None:
         self.opened = None
         self.enter()
+
+    def action_details(self) -> None:
+        self._in_detail = not self._in_detail
+        self.reload()
 
     def action_scroll_report(self) -> None:
         self.query_one(VerticalScroll).scroll_down(animate=False)

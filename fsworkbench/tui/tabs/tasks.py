@@ -6,7 +6,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.message import Message
 from textual.widgets import DataTable, Static
 
 from fsworkbench.errors import WorkbenchError, explain
@@ -19,12 +18,8 @@ from fsworkbench.preflight.outline import cost
 from fsworkbench.preflight.schedule import empty_schedule
 from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form
 from fsworkbench.tui.draft import BY_HAND, Draft
-from fsworkbench.tui.tabs.base import Rows, Tab
+from fsworkbench.tui.tabs.base import ReviewWanted, Rows, Tab
 from fsworkbench.tui.theme import colors
-
-
-class ReviewWanted(Message):
-    pass
 
 
 class TasksTab(Tab):

@@ -1,0 +1,46 @@
+"""How far repeats disagree, and how well they fix their mean."""
+
+import math
+from collections.abc import Sequence
+from statistics import mean, stdev
+
+from fsworkbench.record.events import Metrics
+
+_LEAST_REPEATS = 3
+NOISY = 0.1
+_Z = 1.959964
+_STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447)
+
+
+def leading_metric(metrics: Metrics) -> str:
+    """The figure by which a workload is judged. A command does a fixed piece of work, so for it that is the time."""
+    sides = [name for name in ("read_bytes_per_s", "write_bytes_per_s") if name in metrics]
+    if "ops_per_s" in metrics and "latency_p50_s" not in metrics:
+        return "elapsed_s"
+    return sides[0] if len(sides) == 1 or (sides and "ops_per_s" not in metrics) else "ops_per_s"
+
+
+def variation(values: Sequence[float]) -> float:
+    """The standard deviation, as a share of the mean."""
+    return stdev(values) / mean(values) if values[1:] and mean(values) else 0
+
+
+def margin(values: Sequence[float]) -> float:
+    """Half of the mean's 95% confidence interval, as a share of the mean."""
+    return _student(len(values) - 1) * variation(values) / math.sqrt(len(values))
+
+
+def is_precise(values: Sequence[float], precision: float) -> bool:
+    return not precision or (len(values) >= _LEAST_REPEATS and margin(values) <= precision)
+
+
+def _student(freedom: int) -> float:
+    """The 97.5th percentile of Student's t: from the table, and then by the Cornish-Fisher expansion."""
+    if freedom <= len(_STUDENT):
+        return _STUDENT[freedom - 1]
+    terms = (
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+    )
+    return _Z + sum(term / freedom**power for power, term in enumerate(terms, 1))

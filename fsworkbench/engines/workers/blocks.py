@@ -1,0 +1,142 @@
+"""Block patterns, one request at a time."""
+
+import mmap
+import os
+import random
+from collections.abc import Iterator
+from itertools import count, islice
+from typing import Any
+
+from fsworkbench.engines.datasets import Pool
+from fsworkbench.engines.job import Job
+from fsworkbench.engines.workers import crew
+from fsworkbench.engines.workers.crew import READ_BYTES, WRITE_BYTES, Failure, Tally, clock
+from fsworkbench.engines.workers.orders import shuffled
+from fsworkbench.engines.workers.pacing import Pacer
+
+_Requests = Iterator[tuple[int, int]]
+
+
+class _BlockWorker(crew.Worker):
+    def __init__(self, job: Job, number: int, pool: Pool | None) -> None:
+        self._job, self._number, self._pool = job, number, pool
+        self.kinds = ["read"] * job.reads + ["write"] * job.writes + ["sync"] * (job.sync == "fdatasync")
+
+    def get_ready(self, tally: Tally) -> None:
+        job, self.tally = self._job, tally
+        flags = os.O_RDONLY if not job.writes else os.O_RDWR if job.reads else os.O_WRONLY
+        flags |= os.O_CREAT * (job.writes and not job.raw) | os.O_NOFOLLOW * (not job.raw)
+        flags |= os.O_DIRECT * (job.cache == "direct") | os.O_DSYNC * (job.sync == "dsync")
+        self._fds = [os.open(name, flags, 0o600) for name in job.names_of(self._number)]
+        for fd in () if job.raw else self._fds:
+            if job.cache != "warm":
+                os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+            os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_RANDOM if job.random else os.POSIX_FADV_SEQUENTIAL)
+
+    def work(self) -> None:
+        job, tally, slots, block = self._job, self.tally, self.tally.slots, self._job.block
+        timers = {kind: tally.timer(kind) for kind in self.kinds}
+        time_read, time_write, time_sync = (timers.get(kind) for kind in ("read", "write", "sync"))
+        buffers, draw = [memoryview(mmap.mmap(-1, block))], random.Random(job.seed + self._number).random
+        pieces = self._pool.pieces(block, self._number) if self._pool else iter(())
+        read_share, check_at = job.read_share, 1
+        for fd, offset in self._requests():
+            if time_write and not (read_share and draw() < read_share):
+                piece = next(pieces)
+                began = clock()
+                if os.pwrite(fd, piece, offset) != block:
+                    raise Failure("Writing failed: No space left on device.")
+                ended = clock()
+                time_write(ended - began)
+                slots[WRITE_BYTES] += block
+                if time_sync:
+                    began = clock()
+                    os.fdatasync(fd)
+                    time_sync((ended := clock()) - began)
+            elif time_read:
+                began = clock()
+                if os.preadv(fd, buffers, offset) != block:
+                    raise Failure("Reading failed: the file is shorter than it was written.")
+                ended = clock()
+                time_read(ended - began)
+                slots[READ_BYTES] += block
+            if ended >= check_at and not (check_at := tally.check()):
+                break
+        self._flush()
+
+    def _flush(self) -> None:
+        for fd in self._fds if self._job.writes else ():
+            os.fsync(fd)
+
+    def _requests(self) -> _Requests:
+        job = self._job
+        for lap in count() if job.laps else range(1):
+            if job.cache == "cold" and lap:
+                self._flush()
+                for fd in self._fds:
+                    os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+            requests = (
+                self._at_random(job.seed + 7919 * self._number + 104729 * lap) if job.random else self._in_order()
+            )
+            yield from (
+                self._paced(requests) if job.cap else self._flushed(requests) if job.flush_every_bytes else requests
+            )
+
+    def _in_order(self) -> _Requests:
+        job = self._job
+        offsets = range(job.offset, job.offset + job.file_bytes - job.block + 1, job.block + job.skip)
+        return ((fd, offset) for fd in self._fds for offset in offsets)
+
+    def _at_random(self, seed: int) -> _Requests:
+        job, fds = self._job, self._fds
+        blocks, block, start = job.file_bytes // job.block, job.block, job.offset
+        orders = [shuffled(blocks, seed + 31 * at) for at in range(len(fds))]
+        a_visit = job.visit_blocks if fds[1:] else blocks
+        for visit in shuffled(len(fds) * -(-blocks // a_visit), seed):
+            fd = fds[at := visit % len(fds)]
+            for index in islice(orders[at], a_visit):
+                yield fd, start + index * block
+
+    def _flushed(self, requests: _Requests) -> _Requests:
+        every = max(self._job.flush_every_bytes // self._job.block, 1)
+        for done, request in enumerate(requests, 1):
+            yield request
+            if not done % every:
+                os.fsync(request[0])
+
+    def _paced(self, requests: _Requests) -> _Requests:
+        assert self._job.cap
+        pacer = Pacer(self._job.cap, self.tally)
+        for request in requests:
+            began = clock()
+            yield request
+            pacer.rest_after(self._job.block, clock() - began)
+
+
+def _pool(job: Job) -> Pool:
+    return Pool(job.data, job.seed, job.block, job.compressibility)
+
+
+def _verify(job: Job) -> None:
+    pool = _pool(job)
+    for worker in range(job.workers):
+        pieces = pool.pieces(job.block, worker)
+        for name in job.names_of(worker):
+            with open(name, "rb") as file:
+                for offset in range(0, job.file_bytes, job.block):
+                    if file.read(job.block) != bytes(next(pieces)):
+                        raise Failure(f"What was read back differs from what was written, near byte {offset}.")
+
+
+def _carry_out(order: dict[str, Any]) -> None:
+    job = Job(**order["job"])
+    if order["verify"]:
+        _verify(job)
+        return
+    pool = _pool(job) if job.writes else None
+    workers = [_BlockWorker(job, number, pool) for number in range(job.workers)]
+    crew.run(workers, job.duration_s, counted="sync" * (job.sync == "fdatasync"))
+
+
+if __name__ == "__main__":
+    crew.serve(_carry_out)

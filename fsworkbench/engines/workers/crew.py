@@ -1,0 +1,174 @@
+"""Forks a process a worker, starts them all at one moment, and prints their running totals."""
+
+import ctypes
+import gc
+import json
+import mmap
+import os
+import resource
+import select
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+clock = time.monotonic_ns
+
+_REPORT_NS = 500_000_000
+_CHECK_NS = 50_000_000
+_PR_SET_PDEATHSIG = 1
+# A worker's slots in shared memory: its totals, then latency bins for each kind of operation, 32 to each doubling.
+READ_BYTES, WRITE_BYTES, WAITED_NS, LOOPS, _USER_US, _SYSTEM_US, _ENDED_NS, _TOTALS = range(8)
+_BINS = 32 * 36
+_LONGEST_NS = (1 << 40) - 1
+
+
+class Failure(Exception):
+    """Its text is a sentence for the operator."""
+
+
+class Tally:
+    """What one worker has done. No other worker writes to it, so it needs no lock."""
+
+    def __init__(self, kinds: Sequence[str]) -> None:
+        self.kinds = list(kinds)
+        self.memory = memoryview(mmap.mmap(-1, 8 * (_TOTALS + _BINS * len(kinds))))
+        self.slots = self.memory.cast("q")
+        self._deadline = sys.maxsize
+        self._usage = (0.0, 0.0)
+
+    def timer(self, kind: str) -> Callable[[int], None]:
+        """Counts an operation that took so many nanoseconds."""
+        slots, first = self.slots, _TOTALS + _BINS * self.kinds.index(kind) - 32
+
+        def count(taken: int) -> None:
+            if not 32 <= taken <= _LONGEST_NS:
+                taken = min(max(taken, 32), _LONGEST_NS)
+            scale = taken.bit_length() - 6
+            slots[first + 32 * scale + (taken >> scale)] += 1
+
+        return count
+
+    def begin(self, deadline: int) -> None:
+        self._deadline, self._usage = deadline, resource.getrusage(resource.RUSAGE_SELF)[:2]
+
+    def check(self) -> int:
+        """When to check again, or 0 once the time is up."""
+        user_s, system_s = resource.getrusage(resource.RUSAGE_SELF)[:2]
+        self.slots[_USER_US] = int((user_s - self._usage[0]) * 1e6)
+        self.slots[_SYSTEM_US] = int((system_s - self._usage[1]) * 1e6)
+        now = clock()
+        return min(now + _CHECK_NS, self._deadline) if now < self._deadline else 0
+
+    def end(self) -> None:
+        self.check()
+        self.slots[_ENDED_NS] = clock()
+
+
+class Worker:
+    """`get_ready` runs in the worker's own process, before the timed part."""
+
+    kinds: Sequence[str] = ()
+
+    def get_ready(self, tally: Tally) -> None:
+        self.tally = tally
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+
+def say(**report: object) -> None:
+    print(json.dumps(report), flush=True)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+
+
+def serve(carry_out: Callable[[dict[str, Any]], None]) -> None:
+    """The whole life of a module that is run with an order."""
+    try:
+        carry_out(json.loads(sys.argv[1]))
+    except (OSError, Failure) as error:
+        _complain(error)
+
+
+def _complain(error: OSError | Failure) -> None:
+    say(error=f"The workload failed: {error.strerror}." if isinstance(error, OSError) else str(error))
+
+
+def run(workers: Sequence[Worker], duration_s: float | None, closer: Worker | None = None, counted: str = "") -> None:
+    """The `closer` works when the others have ended. With `counted`, only that kind of operation is counted."""
+    crew = [*workers, *filter(None, [closer])]
+    tallies = [Tally(worker.kinds) for worker in crew]
+    deadline = memoryview(mmap.mmap(-1, 8)).cast("q")
+    # Each of these pipes signals by its end: when the last process that holds it lets go.
+    ready, gate, worked, ended = os.pipe(), os.pipe(), os.pipe(), os.pipe()
+    gc.freeze()
+    for worker, tally in zip(crew, tallies, strict=True):
+        if os.fork():
+            continue
+        try:
+            die_with_parent()
+            os.close(gate[1])
+            worker.get_ready(tally)
+            os.close(ready[1])
+            if worker is closer:
+                os.close(worked[1])
+            os.read((worked if worker is closer else gate)[0], 1)
+            tally.begin(deadline[0])
+            worker.work()
+            tally.end()
+            os.close(worked[1] if worker is not closer else ended[1])
+        except (OSError, Failure) as error:
+            _complain(error)
+        except BaseException as error:
+            say(error=f"A fault in fsworkbench: {error!r}.")
+        finally:
+            os._exit(0)
+    for pipe in (ready, worked, ended):
+        os.close(pipe[1])
+    os.read(ready[0], 1)
+    began = clock()
+    deadline[0] = began + int(duration_s * 1e9) if duration_s else sys.maxsize
+    os.close(gate[1])
+    _report_until(ended[0], tallies, began, counted)
+
+
+def _report_until(ended: int, tallies: list[Tally], began: int, counted: str) -> None:
+    while not select.select([ended], [], [], _REPORT_NS / 1e9)[0]:
+        if not all(tally.slots[_ENDED_NS] for tally in tallies):
+            _report(tallies, clock() - began, counted, by_kind=False)
+    for _ in tallies:
+        os.wait()
+    if not all(tally.slots[_ENDED_NS] for tally in tallies):
+        raise Failure("A worker ended before its work was done.")
+    _report(tallies, max(tally.slots[_ENDED_NS] for tally in tallies) - began, counted, by_kind=True)
+
+
+def _report(tallies: list[Tally], elapsed_ns: int, counted: str, by_kind: bool) -> None:
+    """Rows of bins are added as long integers, which is a hundred times as fast as bin by bin."""
+    totals = [sum(tally.slots[slot] for tally in tallies) for slot in range(_TOTALS)]
+    rows: dict[str, int] = {}
+    for tally in tallies:
+        for at, kind in enumerate(tally.kinds):
+            row = tally.memory[8 * (_TOTALS + _BINS * at) :][: 8 * _BINS]
+            rows[kind] = rows.get(kind, 0) + int.from_bytes(row, sys.byteorder)
+    say(
+        elapsed_s=elapsed_ns / 1e9,
+        read_bytes=totals[READ_BYTES],
+        write_bytes=totals[WRITE_BYTES],
+        waited_s=totals[WAITED_NS] / 1e9,
+        loops=totals[LOOPS],
+        user_s=totals[_USER_US] / 1e6,
+        system_s=totals[_SYSTEM_US] / 1e6,
+        latency_ns=_bins(rows[counted] if counted else sum(rows.values())),
+        kinds={kind: _bins(row) for kind, row in rows.items() if row and by_kind},
+    )
+
+
+def _bins(row: int) -> list[tuple[int, int]]:
+    """The middle of each bin that is used, and its count."""
+    counts = memoryview(row.to_bytes(8 * _BINS, sys.byteorder)).cast("q").tolist()
+    return [(((index % 32 * 2 + 65) << index // 32) // 2, count) for index, count in enumerate(counts) if count]

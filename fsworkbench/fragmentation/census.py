@@ -1,0 +1,34 @@
+"""How much there is to read under a path, found out in a moment and without changing anything."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from fsworkbench.fragmentation.walk import walk
+from fsworkbench.plan.units import GIB
+
+_MOST_FILES = 20_000
+_HEAVY_BYTES = GIB
+
+
+@dataclass(frozen=True)
+class Census:
+    """Unless it is `whole`, there is more."""
+
+    files: int = 0
+    bytes: int = 0
+    whole: bool = True
+
+
+def count_files(root: Path, leave_out_runs: bool = False) -> Census:
+    with closing(walk(root)) as visits:
+        theirs = (visit for visit in visits if not (leave_out_runs and visit.folder.startswith("./fsworkbench-")))
+        sizes = [visit.status.st_size if visit.status else 0 for visit in islice(theirs, _MOST_FILES)]
+    return Census(len(sizes), sum(sizes), len(sizes) < _MOST_FILES)
+
+
+def is_heavy(root: Path, times: int) -> bool:
+    """Whether reading the operator's files there could hold up those who use them."""
+    census = count_files(root, leave_out_runs=True)
+    return not census.whole or census.bytes * times > _HEAVY_BYTES

@@ -1,0 +1,32 @@
+"""From a step's table to the model of its task."""
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.benchmarks import FAMILIES, Bench, FileLoop, family_of
+from fsworkbench.plan.fields import ANY_ROOM, Table, validate
+from fsworkbench.plan.steps import Age, Compress, Defrag, Scan, Step
+from fsworkbench.plan.units import Room
+
+TASKS: dict[str, type[Step]] = {"bench": Bench, "age": Age, "scan": Scan, "defrag": Defrag, "compress": Compress}
+
+
+def model_of(table: Table, where: str) -> type[Step]:
+    task = str(table.get("task", "")).strip().lower()
+    if task not in TASKS:
+        cause = f"there is no task '{table['task']}'" if task else "the key 'task' is missing"
+        raise InputError(f"{where}: {cause}. {suggest(task, TASKS)}")
+    try:
+        return family_of(table) if TASKS[task] is Bench else TASKS[task]
+    except InputError as error:
+        raise InputError(f"{where}: {error}" if where else str(error)) from None
+
+
+def parse_step(table: Table, where: str, room: Room = ANY_ROOM) -> Step:
+    model = model_of(table, where)
+    if model is not FileLoop:  # One sweep may have workloads of several families.
+        table = {key: value for key, value in table.items() if key != "definitions"}
+    for key in table.keys() - model.model_fields.keys() if issubclass(model, Bench) else ():
+        if any(key in family.model_fields for family in FAMILIES):
+            own = ", ".join(name for name in model.model_fields if name not in (*Bench.model_fields, "definitions"))
+            cause = f"{key} cannot be set for {table.get('workload', 'seq-read')}. Its own keys are {own}."
+            raise InputError(f"{where}: {cause}" if where else cause)
+    return validate(model, table, where, room)

@@ -1,0 +1,191 @@
+"""File loops as data: sets of files, and groups of workers that each repeat a loop of operations on them."""
+
+from functools import cache
+from statistics import mean
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.fields import Count, Duration, FixedSize, Model, Number, Share, Table, Text, Word, listed
+from fsworkbench.plan.toml_file import read_toml
+from fsworkbench.plan.units import MIB, TIB, counted, parse_size
+from fsworkbench.shipped import shipped
+
+MAX_WORKERS = 512
+MAX_FILES = 5_000_000
+_MAX_OPEN = 500
+_KEYS_OF = {
+    "create": {"size", "block", "sync"},
+    "read": {"block"},
+    "append": {"size", "sync", "read_first", "keep_open"},
+    "stat": set(),
+    "delete": set(),
+    "read-at": {"size"},
+    "write-at": {"size", "sync", "in_flight"},
+    "compute": {"duration"},
+}
+
+
+def _sizes(value: object) -> list[int]:
+    return [parse_size(one) for one in (value if isinstance(value, list) else [value])]
+
+
+class FileSet(Model):
+    count: Count = Field(1, ge=1, le=MAX_FILES, description="How many files.")
+    size: Annotated[list[Annotated[int, Field(le=64 * TIB)]], BeforeValidator(_sizes)] = Field(
+        default_factory=lambda: [0], min_length=1, max_length=64, description="Of one file, or a list to take in turn."
+    )
+    shape: Annotated[float | None, Number] = Field(
+        None, ge=0.1, le=1000, description="Sizes follow a gamma distribution of this shape, with `size` as its mean."
+    )
+    per_folder: Count = Field(1000, ge=2, description="Entries in a folder. More files make a deeper tree.")
+    made: Share = Field(1.0, ge=0, le=1, description="The share of the files that is written first, untimed.")
+
+    @property
+    def total_bytes(self) -> int:
+        return round(self.count * mean(self.size))
+
+
+class Operation(Model):
+    op: Annotated[Literal["create", "read", "append", "stat", "delete", "read-at", "write-at", "compute"], Word] = (
+        Field(description="create and read take a whole file. read-at and write-at take a random block of an open one.")
+    )
+    files: Annotated[str, Word] = Field("", description="The set to take a file from. By default the first.")
+    times: Count = Field(1, ge=1, le=10_000, description="How often in one loop.")
+    weight: Count = Field(0, ge=0, le=10_000, description="With weights, each loop draws just one of its operations.")
+    size: FixedSize = Field(
+        None, ge=1, le=64 * MIB, description="Of a block. For append and create, the most to write."
+    )
+    block: FixedSize = Field(
+        None, ge=512, le=64 * MIB, description="Count each request of this size. By default a whole file counts once."
+    )
+    sync: bool = Field(False, description="fsync before closing; for write-at, O_DSYNC.")
+    read_first: bool = Field(False, description="Read the whole file before appending to it.")
+    keep_open: bool = Field(False, description="Append to a log that stays open.")
+    in_flight: Count = Field(1, ge=1, le=64, description="Hand the `times` writes to this many threads, and wait.")
+    duration: Duration = Field(None, gt=0, le=1, description="CPU time to spend.")
+
+    @model_validator(mode="after")
+    def _has_its_own_keys(self) -> Self:
+        given = {key for key, field in type(self).model_fields.items() if getattr(self, key) != field.default}
+        if stray := sorted(given - _KEYS_OF[self.op] - {"op", "files", "times", "weight"}):
+            raise InputError(f"{self.op} has no {stray[0]}. Remove it.")
+        for key in _KEYS_OF[self.op] & {"size", "duration"} - given if self.op != "create" else ():
+            raise InputError(f"{self.op} needs a {key}.")
+        if self.keep_open and self.read_first:
+            raise InputError("a log that is kept open is not read first. Remove one of the two.")
+        return self
+
+    @property
+    def holds_open(self) -> bool:
+        return self.keep_open or self.op in ("read-at", "write-at")
+
+
+class Workers(Model):
+    count: Count = Field(1, ge=1, le=MAX_WORKERS, description="How many workers run this loop.")
+    after_reads: Count = Field(
+        0, ge=0, le=10**9, description="Between them, they run one loop for this many reads by the others."
+    )
+    loop: Annotated[list[Operation], BeforeValidator(listed)] = Field(
+        min_length=1, max_length=64, description="The operations, in order."
+    )
+
+    @model_validator(mode="after")
+    def _all_weighted_or_none(self) -> Self:
+        if len({bool(one.weight) for one in self.loop}) > 1:
+            raise InputError("give a weight to every operation of a loop, or to none.")
+        return self
+
+
+class Workload(Model):
+    format: Literal[1] = Field(1, description="The version of this format.")
+    description: Text = Field("", description="What it stands for, in a line.")
+    duration: Duration = Field(
+        None, gt=0, description="The step's default. With none, the loop goes once over the files, in the step's order."
+    )
+    files: dict[str, FileSet] = Field(min_length=1, max_length=8, description="The sets of files, by name.")
+    workers: Annotated[list[Workers], BeforeValidator(listed)] = Field(
+        min_length=1, max_length=8, description="The groups of workers."
+    )
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if self.worker_count > MAX_WORKERS:
+            raise InputError(f"it has {self.worker_count} workers, and the limit is {MAX_WORKERS}.")
+        free = [one.op for group in self.workers if not group.after_reads for one in group.loop]
+        if set(free) <= {"compute"}:
+            raise InputError("no worker touches a file. Add an operation such as read, to a group with no after_reads.")
+        if any(group.after_reads for group in self.workers) and not (self.duration and {"read", "read-at"} & {*free}):
+            raise InputError("after_reads needs a duration, and another group that reads.")
+        for operation in self.operations:
+            if operation.files and operation.files not in self.files:
+                raise InputError(f"there are no files '{operation.files}'. {suggest(operation.files, self.files)}")
+        for name in self.files:
+            self._check_set(name)
+        return self
+
+    def _check_set(self, name: str) -> None:
+        files, used = self.files[name], self.operations_on(name)
+        if not self.is_shared(name):
+            if any(one.holds_open for one in used):
+                raise InputError(f"files '{name}' are kept open, so they cannot also be created or deleted.")
+            if files.count < (users := self.users_of(name)):
+                raise InputError(f"{counted(users, 'worker')} need at least as many files, not {files.count:,}.")
+        elif files.made < 1:
+            raise InputError(f"no loop creates or deletes files '{name}', so they must all be made.")
+        if used and not int(files.made * files.count) and all(one.op != "create" for one in used):
+            raise InputError(f"files '{name}' are neither made nor created.")
+        if any(one.holds_open for one in used) and files.count > _MAX_OPEN:
+            raise InputError(f"at most {_MAX_OPEN} files can be kept open, not {files.count:,}.")
+        blocks = [one.size or 0 for one in used if one.op.endswith("-at")]
+        if blocks and (files.shape or min(files.size) < max(blocks)):
+            raise InputError(f"read-at and write-at need files '{name}' of at least one block, with no shape.")
+
+    @property
+    def operations(self) -> list[Operation]:
+        return [operation for group in self.workers for operation in group.loop]
+
+    @property
+    def worker_count(self) -> int:
+        return sum(group.count for group in self.workers)
+
+    @property
+    def total_bytes(self) -> int:
+        return sum(files.total_bytes for files in self.files.values())
+
+    @property
+    def writes(self) -> bool:
+        return any(one.op in ("create", "append", "delete", "write-at") for one in self.operations)
+
+    def set_of(self, operation: Operation) -> str:
+        return "" if operation.op == "compute" else operation.files or next(iter(self.files))
+
+    def operations_on(self, name: str) -> list[Operation]:
+        return [one for one in self.operations if self.set_of(one) == name]
+
+    def users_of(self, name: str) -> int:
+        return sum(group.count for group in self.workers if name in map(self.set_of, group.loop))
+
+    def is_shared(self, name: str) -> bool:
+        """Files that come and go are dealt out among the workers instead, so that none has to lock them."""
+        return all(one.op not in ("create", "delete") for one in self.operations_on(name))
+
+    def resized(self, size: int | None, count: int | None, workers: int | None) -> Table:
+        """Its table, with the first set of files and the first group of workers changed."""
+        name, files = next(iter(self.files.items()))
+        table = self.model_dump(exclude_defaults=True)
+        changed, first = table["files"][name], self.workers[0]
+        table["workers"][0]["count"] = workers or first.count
+        changed["count"] = count or files.count
+        if size and files.total_bytes:
+            if not count and not any(one.holds_open for one in self.operations_on(name)):
+                least = 2 * (self.worker_count - first.count + (workers or first.count))
+                changed["count"] = min(max(round(size / mean(files.size)), least), MAX_FILES)
+            changed["size"] = [int(one * size / changed["count"] / mean(files.size)) for one in files.size]
+        return table
+
+
+@cache
+def preset_workloads() -> dict[str, Table]:
+    return {path.stem: read_toml(path) for path in sorted((shipped("presets") / "workloads").glob("*.toml"))}

@@ -1,0 +1,1 @@
+"""`bench`: one module a family of workloads, and `repeats`, which times and checks them all."""

@@ -1,0 +1,99 @@
+"""The one function that owns repeats, counters and warnings, for every workload."""
+
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from fsworkbench.analysis.spread import is_precise, leading_metric, margin
+from fsworkbench.engines.job import Progress, Totals
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.plan.benchmarks import MAX_REPEATS, Bench, Blocks, Copy, FileLoop, Program, Raw, ReadFiles
+from fsworkbench.record.events import Activity, Event, Measurement
+from fsworkbench.tasks import survey
+from fsworkbench.tasks.bench import figures, neighbours
+from fsworkbench.tasks.bench.blocks import BlockTrial
+from fsworkbench.tasks.bench.loops import FileLoopTrial, GeneratedCopyTrial
+from fsworkbench.tasks.bench.own_work import OwnCopyTrial, ProgramTrial, ReadFilesTrial
+from fsworkbench.tasks.bench.raw import RawTrial, SurfaceTrial
+from fsworkbench.tasks.bench.tracing import Tracer, start_tracing
+from fsworkbench.tasks.bench.trial import Trial
+from fsworkbench.tasks.meter import Meter
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_TRIALS: dict[type[Bench], Callable[[Any], Callable[[Any, Workspace, Path], Trial]]] = {
+    Blocks: lambda _: BlockTrial,
+    FileLoop: lambda _: FileLoopTrial,
+    Copy: lambda step: OwnCopyTrial if step.source else GeneratedCopyTrial,
+    ReadFiles: lambda _: ReadFilesTrial,
+    Program: lambda _: ProgramTrial,
+    Raw: lambda step: SurfaceTrial if step.workload == "surface" else RawTrial,
+}
+
+
+def run(step: Bench, workspace: Workspace) -> Events:
+    workspace.require_room(step.needed_bytes)
+    instance = (yield from start_tracing(workspace)) if step.trace else None
+    with workspace.scratch("bench") as folder:
+        trial = _TRIALS[type(step)](step)(step, workspace, folder)
+        yield from trial.set_up()
+        began = time.monotonic()
+        kept: list[float] = []
+        for done in count():
+            repeat = done + 1 - step.warmup
+            yield from trial.prepare(workspace.seed + done + 1)
+            yield Activity(text=_name(step, repeat, kept), progress=min(done / step.runs, 1))
+            measurement = yield from _once(step, trial, done, Tracer(instance, workspace, done) if instance else None)
+            if repeat > 0:
+                yield measurement.model_copy(update={"repeat": repeat})
+                kept.append(measurement.metrics[leading_metric(measurement.metrics)])
+            next_ends_s = (time.monotonic() - began) * (done + 2) / (done + 1)
+            if repeat >= step.repeats and (
+                is_precise(kept, step.precision) or repeat == MAX_REPEATS or next_ends_s > step.budget_s
+            ):
+                break
+    yield from workspace.sync()
+    yield from survey.at_a_glance(workspace)
+
+
+def _name(step: Bench, repeat: int, kept: list[float]) -> str:
+    if repeat < 1:
+        return f"warm-up {repeat + step.warmup}/{step.warmup}"
+    if repeat <= step.repeats:
+        return f"repeat {repeat}/{step.repeats}"
+    return f"repeat {repeat}" + (f", known to ±{margin(kept):.1%}" if kept[1:] else "")
+
+
+def _once(step: Bench, trial: Trial, done: int, tracer: Tracer | None) -> Generator[Event | None, None, Measurement]:
+    workspace = trial.workspace
+
+    def progress(totals: Totals) -> float | None:
+        share = trial.share(totals)
+        return None if share is None else (done + min(share, 1)) / max(step.runs, done + 1)
+
+    def timed(work: Progress) -> Generator[Event | None, None, Totals]:
+        meter.skip()
+        samples: Events = meter.follow(work, progress, is_last=False)
+        # The limit is lifted before the workers are ended: while it holds their I/O, they cannot die.
+        with closing(tracer.beside(samples) if tracer else samples) as events, workspace.limited():
+            for event in events:  # noqa: UP028 (`yield from` would close the events first)
+                yield event
+        return meter.totals
+
+    before = yield from neighbours.listen(workspace.devices)
+    meter = Meter(workspace.devices, trial.measure, trial.unit)
+    yield from trial.work(timed)
+    if not meter.totals.ops and trial.moves_what_it_counts:
+        raise WorkbenchError("no operation was completed. Give it a longer duration.")
+    yield from meter.rest(progress)
+    after = yield from neighbours.listen(workspace.devices)
+    yield from workspace.sync()
+    found = yield from trial.findings(meter.totals)
+    if tracer:
+        found.metrics |= tracer.metrics(meter.totals.elapsed_s)
+        found.series |= tracer.series()
+        found.warnings += ["events-lost"] * bool(found.metrics["lost_events"])
+    found.warnings += ["background-io"] * neighbours.disturbed(meter, trial, before, after)
+    return figures.measurement(trial, meter, found)

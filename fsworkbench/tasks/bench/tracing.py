@@ -1,0 +1,65 @@
+"""Runs the block trace beside a timed part."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+from fsworkbench.engines.child import run_module
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.host import sysfs, tracefs
+from fsworkbench.record.block_trace import BlockTrace
+from fsworkbench.record.events import BlockSample, Curve, Event, Metrics, Notice
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_READER = "fsworkbench.host.trace_reader"
+
+
+def start_tracing(workspace: Workspace) -> Generator[Event | None, None, Path | None]:
+    """The folder of the run's own trace instance."""
+    if not workspace.devices or not workspace.make_trace_instance:
+        yield Notice(text="There is no disk below this folder, so there is no block trace.")
+        return None
+    return (yield from workspace.make_trace_instance())
+
+
+class Tracer:
+    """Of one repeat."""
+
+    def __init__(self, instance: Path, workspace: Workspace, run: int) -> None:
+        self._instance, self._run, self._trace = instance, run, BlockTrace()
+        self._disks = [sysfs.folder_of(number) for number in workspace.devices]
+
+    def beside(self, work: Events) -> Events:
+        order = {
+            "instance": self._instance,
+            "disks": list(map(tracefs.span_of, self._disks)),
+            "began": time.monotonic(),
+        }
+        with closing(work), tracefs.recording(self._instance, self._disks):
+            reports = run_module(_READER, order, Path("/"), tick_s=0)
+            with closing(reports):
+                for event in work:
+                    yield event
+                    while report := next(reports, None):
+                        yield self._sample(report)
+                tracefs.stop(self._instance)
+                for report in reports:
+                    time.sleep(0 if report else 0.01)
+                    yield self._sample(report) if report else None
+        if not self._trace.elapsed_s:
+            raise WorkbenchError("the block trace gave no report.")
+
+    def _sample(self, report: dict[str, object]) -> BlockSample:
+        sample = BlockSample.model_validate(report | {"run": self._run, "disks": [disk.name for disk in self._disks]})
+        self._trace.add(sample)
+        return sample
+
+    def metrics(self, elapsed_s: float) -> Metrics:
+        """Where requests were lost, there is no telling which were seeks."""
+        trace = self._trace
+        seeks = {} if trace.lost else {"seeks_per_s": trace.seeks / elapsed_s}
+        return {"traced_requests": trace.requests, "lost_events": trace.lost, **seeks}
+
+    def series(self) -> dict[str, Curve]:
+        return self._trace.series()

@@ -1,0 +1,39 @@
+"""What the bare disks did, and a later result as a share of that."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from fsworkbench.analysis.series import series_of
+from fsworkbench.engines.job import Totals
+from fsworkbench.record.events import RAW, Metrics
+from fsworkbench.record.state import Result
+from fsworkbench.record.warnings import MEASURED_SOMETHING_ELSE
+
+
+class Pattern(NamedTuple):
+    """Random work is compared only at the same block. For sequential work, `random_block` is 0."""
+
+    writes: bool
+    random_block: int
+
+
+class Ceiling(NamedTuple):
+    pattern: Pattern
+    bytes_per_s_a_disk: float
+
+
+def ceilings(results: Iterable[Result]) -> tuple[Ceiling, ...]:
+    found = []
+    for series in series_of(result for result in results if result.state == RAW):
+        params, speed = series.first.params, series.mean(series.speed_metric)
+        if speed and params["workload"] != "surface" and not MEASURED_SOMETHING_ELSE.keys() & series.warnings:
+            pattern = Pattern(params["workload"].endswith("write"), params["block"] * ("rand" in params["workload"]))
+            found.append(Ceiling(pattern, speed / params["disks"]))
+    return tuple(found)
+
+
+def share(known: Sequence[Ceiling], pattern: Pattern, disks: int, totals: Totals, warnings: list[str]) -> Metrics:
+    best = max((one.bytes_per_s_a_disk for one in known if one.pattern == pattern), default=0)
+    if not best or MEASURED_SOMETHING_ELSE.keys() & warnings:
+        return {}
+    return {"ceiling_share": totals.bytes / totals.elapsed_s / (best * disks)}
