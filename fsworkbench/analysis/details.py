@@ -44,6 +44,8 @@ def _lines(series: Series) -> Iterator[tuple[str, str]]:
         rates = [rate for _, rate in curve]
         top = format_rate(max(rates)) if by_bytes else f"{format_count(max(rates))} ops/s"
         yield "Speed", f"{sparkline(rates, 36)} over {format_duration(curve[-1][0])}, up to {top}"
+    if flush := series.text("flush_s"):
+        yield "Flush", f"the last {flush} of {series.text('elapsed_s')}"
     yield "CPU", f"{series.text('cpu_s')}: {_listed(series, 'cpu_{}_s', _CPU)}"
     yield (
         "",

@@ -70,5 +70,6 @@ def _totals(report: dict[str, Any]) -> Totals:
         write_bytes=report["write_bytes"],
         waited_s=report.get("waited_s", 0),
         loops=report.get("loops", 0),
+        flush_s=report.get("flush_s", 0),
         kinds={kind: Counter(dict(bins)) for kind, bins in report.get("kinds", {}).items()},
     )

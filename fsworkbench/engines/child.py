@@ -12,7 +12,7 @@ from fsworkbench.host import commands
 
 
 def run_module(
-    module: str, order: dict[str, Any], cwd: Path, cgroups: Sequence[Path] = (), tick_s: float = commands.TICK_S
+    module: str, order: dict[str, Any], cwd: Path, cgroups: Sequence[Path] = (), tick_s: float = commands.TIMED_TICK_S
 ) -> Generator[dict[str, Any] | None, None, None]:
     argv = [sys.executable, "-P", "-m", module, json.dumps(order, default=str)]
     with closing(commands.stream(argv, cwd=cwd, cgroups=cgroups, log_output=False, tick_s=tick_s)) as lines:

@@ -1,6 +1,9 @@
 """Runs a job on fio, and keeps its job file and its JSON."""
 
+import math
+import os
 import re
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -8,13 +11,11 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-import psutil
-
 from fsworkbench.engines.fio_output import Reports, totals_of
 from fsworkbench.engines.job import Job, Progress, file_name
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.host import commands, sysfs
-from fsworkbench.host.counters import task_cpu_s
+from fsworkbench.host.counters import children_of, task_cpu_s
 from fsworkbench.host.tools import describe_missing, find_tool, install_line
 from fsworkbench.plan.benchmarks import Requests
 
@@ -102,10 +103,13 @@ class Fio:
         argv[1:1] = [] if job.writes else ["--readonly"]
         reports, helpers = Reports(), _Helpers(active=self.interface(job) == "io_uring")
         try:
-            with closing(commands.stream(argv, cwd=job.folder, cgroups=cgroups, log_output=False)) as lines:
+            lines = commands.stream(
+                argv, cwd=job.folder, cgroups=cgroups, log_output=False, tick_s=commands.TIMED_TICK_S, in_bulk=True
+            )
+            with closing(lines):
                 for line in lines:
+                    helpers.sample()
                     if line is None:
-                        helpers.sample()
                         yield None
                     elif (report := reports.feed(line)) and (totals := totals_of(report)).ops:
                         yield replace(totals, cpu_system_s=totals.cpu_system_s + helpers.cpu_s)
@@ -149,16 +153,22 @@ class _Helpers:
     """io_uring hands work that would block to threads inside fio, whose CPU time fio's own figures leave out."""
 
     def __init__(self, active: bool) -> None:
-        self._active = active
-        self._totals: dict[Path, float] = {}
+        self._due_at = 0.0 if active else math.inf
+        self._totals: dict[str, float] = {}
+        self._others: set[str] = set()
 
     @property
     def cpu_s(self) -> float:
         return sum(self._totals.values())
 
     def sample(self) -> None:
-        for child in psutil.Process().children() if self._active else ():
+        if time.monotonic() < self._due_at:
+            return
+        self._due_at = time.monotonic() + 0.2
+        for child in children_of(os.getpid()):
             with suppress(OSError, IndexError):
-                for task in Path(f"/proc/{child.pid}/task").iterdir():
-                    if sysfs.read(task / "comm").startswith("iou-"):
-                        self._totals[task] = task_cpu_s(str(task))
+                for task in {f"/proc/{child}/task/{tid}" for tid in os.listdir(f"/proc/{child}/task")} - self._others:
+                    if task in self._totals or sysfs.read(Path(task, "comm")).startswith("iou-"):
+                        self._totals[task] = task_cpu_s(task)
+                    elif task_cpu_s(task) > 0.01:  # Until it has run, a helper has its parent's name.
+                        self._others.add(task)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter, deque
 from functools import reduce
 from operator import add
@@ -11,6 +12,7 @@ from fsworkbench.engines.job import Totals
 from fsworkbench.errors import WorkbenchError
 
 Report = dict[str, Any]
+_BEFORE_THE_MARGIN = re.compile(r"\n(?! )")
 
 
 class Reports:
@@ -20,22 +22,31 @@ class Reports:
         self._last: Report | None = None
         self._lines: list[str] = []
 
-    def feed(self, line: str) -> Report | None:
-        """Returns a report when this line completes one. Inside a report, all but its last line are indented."""
-        if line == "{":
-            self._lines = [line]
-        elif self._lines and line == "}":
-            text, self._lines = "\n".join([*self._lines, "}\n"]), []
-            try:
-                self._last, self.last_text = json.loads(text), text
-            except ValueError:
-                self._last = None
-            return self._last
-        elif self._lines and line.startswith(" "):
-            self._lines.append(line)
-        elif line.strip():
-            self.remarks.append(line)
-        return None
+    def feed(self, text: str) -> Report | None:
+        """Takes whole lines, and returns the latest report that they complete.
+
+        A report has thousands of lines. All but its first and last are indented, so they are never split up.
+        """
+        completed = None
+        for stretch in _BEFORE_THE_MARGIN.split(text):
+            line, _, indented = ("", "", stretch) if stretch.startswith(" ") else stretch.partition("\n")
+            if line == "{":
+                self._lines = [line]
+            elif self._lines and line == "}":
+                completed = self._complete()
+            elif line.strip():
+                self.remarks.append(line)
+            if indented:
+                (self._lines or self.remarks).append(indented)
+        return completed
+
+    def _complete(self) -> Report | None:
+        text, self._lines = "\n".join([*self._lines, "}\n"]), []
+        try:
+            self._last, self.last_text = json.loads(text), text
+        except ValueError:
+            self._last = None
+        return self._last
 
     def require_success(self) -> None:
         """fio can exit with 0 after an error, and after doing nothing."""

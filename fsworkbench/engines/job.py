@@ -122,6 +122,7 @@ class Totals:
     write_bytes: int = 0
     waited_s: float = 0
     loops: int = 0
+    flush_s: float = 0
     kinds: dict[str, Counter[int]] = field(default_factory=dict)
 
     @property
@@ -147,6 +148,7 @@ class Totals:
             self.write_bytes + later.write_bytes,
             self.waited_s + later.waited_s,
             self.loops + later.loops,
+            self.flush_s + later.flush_s,
             self.kinds | {kind: self.kinds.get(kind, none) + bins for kind, bins in later.kinds.items()},
         )
 

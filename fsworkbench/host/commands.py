@@ -19,6 +19,7 @@ from fsworkbench.host.tools import describe_missing, find_tool
 
 LOG = logging.getLogger("fsworkbench.commands")
 TICK_S = 0.1
+TIMED_TICK_S = 0.25  # Each time that we wake, we take a core from what is being timed.
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _KILL_PATIENCE_S = 10
@@ -74,10 +75,12 @@ def stream(
     text: str = "",
     log_output: bool = True,
     tick_s: float = TICK_S,
+    in_bulk: bool = False,
 ) -> Generator[str | None, None, None]:
     """Yield each line of output, and None at every quiet tick. Closing the generator kills the command.
 
-    `text` is a short input for it. Only for the main thread: the command dies with the thread that started it.
+    `text` is a short input for it. `in_bulk` yields as many whole lines at once as have come.
+    Only for the main thread: the command dies with the thread that started it.
     """
     child = subprocess.Popen(
         argv,
@@ -95,7 +98,7 @@ def stream(
         child.stdin.write(text.encode())
     tail: deque[str] = deque(maxlen=200)
     try:
-        for line in _lines(child.stdout.fileno(), tick_s):
+        for line in _lines(child.stdout.fileno(), tick_s, in_bulk):
             if line is not None:
                 tail.append(line)
                 if log_output:
@@ -124,13 +127,13 @@ def _before_exec(cgroups: Sequence[Path]) -> Callable[[], None]:
     return prepare
 
 
-def _lines(pipe: int, tick_s: float) -> Generator[str | None, None, None]:
+def _lines(pipe: int, tick_s: float, in_bulk: bool) -> Generator[str | None, None, None]:
     pending = b""
     while True:
         if not select.select([pipe], [], [], tick_s)[0]:
             yield None
         elif chunk := os.read(pipe, 1 << 16):
-            *lines, pending = (pending + chunk).split(b"\n")
+            *lines, pending = (pending + chunk).rsplit(b"\n", 1 if in_bulk else -1)
             yield from (line.decode(errors="replace") for line in lines)
         else:
             yield pending.decode(errors="replace") or None

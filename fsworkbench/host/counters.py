@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from fsworkbench.host import sysfs
 
-_KTHREADD = Path("/proc/2")
+_KTHREADD_PID = 2
+_KTHREADD = Path(f"/proc/{_KTHREADD_PID}")
+_TURNS = 16
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 
 
@@ -71,11 +73,14 @@ def request_counts(disk: Path) -> tuple[int, int]:
 def task_cpu_s(task: str) -> float:
     """Of a process's main thread, or of any thread, given its folder in /proc. Raises OSError once it is gone."""
     try:
-        with open(f"{task}/schedstat", "rb", buffering=0) as file:
-            return int(file.read(128).split()[0]) / 1e9
+        fd = os.open(f"{task}/schedstat", os.O_RDONLY)
     except FileNotFoundError:
         fields = Path(task, "stat").read_bytes().rpartition(b")")[2].split()
         return (int(fields[11]) + int(fields[12])) / _TICKS_PER_S
+    try:
+        return int(os.read(fd, 128).split()[0]) / 1e9
+    finally:
+        os.close(fd)
 
 
 def interrupts_and_idle_s() -> tuple[float, float]:
@@ -90,25 +95,41 @@ def kernel_threads_visible() -> bool:
     return sysfs.read(_KTHREADD / "comm") == "kthreadd" and (_KTHREADD / "task/2/children").exists()
 
 
+def children_of(pid: int) -> list[str]:
+    return sysfs.read(Path(f"/proc/{pid}/task/{pid}/children")).split()
+
+
 class KernelThreads:
-    """The CPU time of all kernel threads since this object was made. Threads that exit keep their last total."""
+    """The CPU time of all kernel threads since this object was made. Threads that exit keep their last total.
+
+    Most of them sleep, and a large machine has thousands. So a quick look takes those that have not
+    run yet by turns.
+    """
 
     def __init__(self) -> None:
-        self._last = self._read()
-        self._spent_s = 0.0
+        self._totals: dict[str, float] = {}
+        self._awake: set[str] = set()
+        self._spent_s, self._looks = 0.0, 0
+        self.spent_s()
+        self._spent_s, self._awake = 0.0, set()
 
-    def spent_s(self) -> float:
-        now = self._read()
-        for pid, total in now.items():
-            before = self._last.get(pid, 0.0)
-            self._spent_s += total - before if total >= before else total
-        self._last = now
-        return self._spent_s
-
-    @staticmethod
-    def _read() -> dict[str, float]:
-        totals = {}
-        for pid in sysfs.read(_KTHREADD / "task/2/children").split():
+    def spent_s(self, quick: bool = False) -> float:
+        before, awake, self._totals = self._totals, self._awake, {}
+        self._looks += 1
+        for at, pid in enumerate(children_of(_KTHREADD_PID)):
+            if (
+                quick
+                and self._looks > _TURNS // 4
+                and pid in before
+                and pid not in awake
+                and (at + self._looks) % _TURNS
+            ):
+                self._totals[pid] = before[pid]
+                continue
             with suppress(OSError, IndexError):
-                totals[pid] = task_cpu_s(f"/proc/{pid}")
-        return totals
+                self._totals[pid] = now = task_cpu_s(f"/proc/{pid}")
+                if now != (then := before.get(pid, 0.0)):
+                    self._spent_s += now - then if now > then else now
+                    awake.add(pid)
+        awake &= self._totals.keys()
+        return self._spent_s

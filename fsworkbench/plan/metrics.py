@@ -57,6 +57,7 @@ METRICS = _Metrics(
     write_bytes_per_s=Metric(_RATE, "Write speed, with the closing flush"),
     ops=Metric(_COUNT, "Requests, or operations on files; in `age`, files created and deleted"),
     loops=Metric(_COUNT, "Loops that the workers completed; in a copy or `read-files`, files"),
+    flush_s=Metric(_TIME, "In a file loop, the part of the time that went to the closing flush"),
     ops_per_s=Metric(_COUNT, "Operations a second"),
     latency_p50_s=Metric(_TIME, "Median time of one operation"),
     latency_mean_s=Metric(_TIME, "Its mean"),

@@ -58,7 +58,8 @@ def send(folder: RunFolder, request: Request) -> None:
 
 def receive(folder: RunFolder) -> Iterator[Request]:
     """The folder is the owner's alone, so whatever is in it comes from the owner, or from root."""
-    for path in sorted(folder.requests.glob("*.json")):
+    names = os.listdir(folder.requests) if os.path.isdir(folder.requests) else []
+    for path in (folder.requests / name for name in sorted(names) if name.endswith(".json")):
         text = path.read_bytes()
         path.unlink()
         try:

@@ -9,9 +9,10 @@ from fsworkbench.errors import WorkbenchError
 from fsworkbench.record import events
 from fsworkbench.record.writer import Writer
 from fsworkbench.runner.health import Health
-from fsworkbench.runner.inbox import POLL_S, Inbox
+from fsworkbench.runner.inbox import Inbox
 
 T = TypeVar("T")
+_HEALTH_S = 0.9
 
 
 class CutShort(Exception):
@@ -33,7 +34,7 @@ class Driver:
                 except StopIteration as done:
                     return done.value  # type: ignore[no-any-return]
                 # A figure is recorded only if the disks were well up to its end.
-                if isinstance(event, events.Measurement) or time.monotonic() > self._checked_at + POLL_S:
+                if isinstance(event, events.Measurement) or time.monotonic() > self._checked_at + _HEALTH_S:
                     self._require_health()
                 if event:
                     self._writer.emit(event)

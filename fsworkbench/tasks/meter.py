@@ -80,7 +80,8 @@ class Meter:
         before = self.totals
         with closing(work):
             for totals in work:
-                yield self._note(so_far := before + totals, progress(so_far)) if totals else None
+                yield self._note(so_far := before + totals, progress(so_far), quick=True) if totals else None
+        self._last = self._read(self.totals)
         yield from self.rest(progress) if is_last else ()
 
     def rest(self, progress: Share) -> Iterator[Sample]:
@@ -102,8 +103,8 @@ class Meter:
         user_s, system_s = (now - then for now, then in zip(_own_cpu_s(), before, strict=True))
         self._note(self.totals + Totals(time.monotonic() - began, cpu_user_s=user_s, cpu_system_s=system_s))
 
-    def _note(self, totals: Totals, progress: float | None = None) -> Sample | None:
-        self._last = self._read(totals)
+    def _note(self, totals: Totals, progress: float | None = None, quick: bool = False) -> Sample | None:
+        self._last = self._read(totals, quick)
         due = totals.elapsed_s - self._sampled.totals.elapsed_s >= _SHORTEST_SAMPLE_S
         return self._sample(progress) if due else None
 
@@ -123,8 +124,8 @@ class Meter:
             metrics["device_write_bytes"] = sum(disk.write_bytes for disk in traffic)
         return metrics
 
-    def _read(self, totals: Totals) -> _Reading:
-        then, now, last = self._kernel, self._ask_kernel(), self._last
+    def _read(self, totals: Totals, quick: bool = False) -> _Reading:
+        then, now, last = self._kernel, self._ask_kernel(quick), self._last
         self._kernel = now
         return _Reading(
             totals,
@@ -134,8 +135,8 @@ class Meter:
             last.idle_s + now.idle_s - then.idle_s,
         )
 
-    def _ask_kernel(self) -> _Reading:
-        threads_s = self._threads.spent_s() if self._threads else 0
+    def _ask_kernel(self, quick: bool = False) -> _Reading:
+        threads_s = self._threads.spent_s(quick) if self._threads else 0
         return _Reading(_NOTHING, self._disks.read(), threads_s, *counters.interrupts_and_idle_s())
 
     def _sample(self, progress: float | None) -> Sample:

@@ -15,11 +15,12 @@ from typing import Any
 
 clock = time.monotonic_ns
 
-_REPORT_NS = 500_000_000
+_REPORT_S = 0.5
+_REPORT_S_A_WORKER = 0.005  # So that adding up a large crew stays a small share of a core.
 _CHECK_NS = 50_000_000
 _PR_SET_PDEATHSIG = 1
 # A worker's slots in shared memory: its totals, then latency bins for each kind of operation, 32 to each doubling.
-READ_BYTES, WRITE_BYTES, WAITED_NS, LOOPS, _USER_US, _SYSTEM_US, _ENDED_NS, _TOTALS = range(8)
+READ_BYTES, WRITE_BYTES, WAITED_NS, LOOPS, FLUSH_NS, _USER_US, _SYSTEM_US, _ENDED_NS, _TOTALS = range(9)
 _BINS = 32 * 36
 _LONGEST_NS = (1 << 40) - 1
 
@@ -137,7 +138,8 @@ def run(workers: Sequence[Worker], duration_s: float | None, closer: Worker | No
 
 
 def _report_until(ended: int, tallies: list[Tally], began: int, counted: str) -> None:
-    while not select.select([ended], [], [], _REPORT_NS / 1e9)[0]:
+    every_s = max(_REPORT_S, len(tallies) * _REPORT_S_A_WORKER)
+    while not select.select([ended], [], [], every_s)[0]:
         if not all(tally.slots[_ENDED_NS] for tally in tallies):
             _report(tallies, clock() - began, counted, by_kind=False)
     for _ in tallies:
@@ -161,6 +163,7 @@ def _report(tallies: list[Tally], elapsed_ns: int, counted: str, by_kind: bool) 
         write_bytes=totals[WRITE_BYTES],
         waited_s=totals[WAITED_NS] / 1e9,
         loops=totals[LOOPS],
+        flush_s=totals[FLUSH_NS] / 1e9,
         user_s=totals[_USER_US] / 1e6,
         system_s=totals[_SYSTEM_US] / 1e6,
         latency_ns=_bins(rows[counted] if counted else sum(rows.values())),

@@ -12,7 +12,7 @@ from typing import Any
 from fsworkbench.engines.datasets import Pool
 from fsworkbench.engines.job import LoopJob
 from fsworkbench.engines.workers import crew, flushing, operations
-from fsworkbench.engines.workers.crew import LOOPS, Tally, clock
+from fsworkbench.engines.workers.crew import FLUSH_NS, LOOPS, Tally, clock
 from fsworkbench.engines.workers.filesets import FileSet, Pass, Picks
 from fsworkbench.engines.workers.operations import MAKERS, REQUEST_BYTES, Kit, Operation, Spec
 
@@ -142,7 +142,9 @@ class _Closer(crew.Worker):
         self._shop, self._since_ns = shop, time.time_ns() - _CLOCK_TICK_NS
 
     def work(self) -> None:
+        began = clock()
         self._shop.flush(self._since_ns)
+        self.tally.slots[FLUSH_NS] = clock() - began
 
 
 class _Maker(crew.Worker):

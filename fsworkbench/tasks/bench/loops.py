@@ -98,7 +98,7 @@ class FileLoopTrial(_LoopTrial):
     def findings(self, totals: Totals) -> Generator[None, None, Findings]:
         found, loop = (yield from super().findings(totals)), self._loop
         first = next(iter(loop.files.values()))
-        found.metrics["loops"] = totals.loops
+        found.metrics |= {"loops": totals.loops} | ({"flush_s": totals.flush_s} if loop.writes else {})
         found.settled |= {"size": first.total_bytes, "files": first.count, "workers": loop.workers[0].count}
         found.settled |= {"order": self._job.order or "random", "loop": loop.model_dump(exclude_defaults=True)}
         return found

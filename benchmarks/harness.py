@@ -1,0 +1,81 @@
+"""What the benchmarks share: running fsworkbench as a user would, and taking turns with a peer."""
+
+import fcntl
+import json
+import os
+import pty
+import select
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import tomli_w
+
+COMMAND = (sys.executable, "-m", "fsworkbench")
+_ROWS, _COLUMNS = 40, 120
+
+
+class Workbench:
+    """It measures in `folder`, and keeps its runs in `home`."""
+
+    def __init__(self, folder: Path, home: Path) -> None:
+        self.folder, self.home = folder, home
+        self._environment = os.environ | {"FSWORKBENCH_HOME": str(home), "TERM": "xterm-256color"}
+
+    def call(self, *arguments: str) -> Any:
+        done = subprocess.run([*COMMAND, *arguments, "--json"], env=self._environment, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr)
+        return json.loads(done.stdout)
+
+    def arguments(self, step: dict[str, Any]) -> list[str]:
+        (plan := self.home / "plan.toml").write_text(tomli_w.dumps({"step": [{"task": "bench", "repeats": 1} | step]}))
+        return ["run", str(plan), "--dir", str(self.folder)]
+
+    def run(self, step: dict[str, Any]) -> Any:
+        return self.call(*self.arguments(step))["results"][0]["metrics"]
+
+    def run_on_screen(self, step: dict[str, Any]) -> Any:
+        """With the live screen attached, on a terminal that reads all that it is sent."""
+        ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", _ROWS, _COLUMNS, 0, 0))
+        argv = [*COMMAND, *self.arguments(step)]
+        with subprocess.Popen(argv, stdin=theirs, stdout=theirs, stderr=theirs, env=self._environment) as screen:
+            os.close(theirs)
+            shown = b""
+            with suppress(OSError):
+                while screen.poll() is None:
+                    if select.select([ours], [], [], 1)[0]:
+                        shown = shown[-100:] + os.read(ours, 1 << 16)
+                    if b"finished" in shown or b"failed" in shown:
+                        shown = b""
+                        os.write(ours, b"q")
+        os.close(ours)
+        return self.call("show", "last")["results"][0]["metrics"]
+
+    def stop(self, run: Path) -> None:
+        subprocess.run([*COMMAND, "stop", str(run)], env=self._environment, capture_output=True, check=True)
+
+
+@contextmanager
+def workbench(parent: str) -> Iterator[Workbench]:
+    with tempfile.TemporaryDirectory(dir=parent) as folder, tempfile.TemporaryDirectory() as home:
+        yield Workbench(Path(folder), Path(home))
+
+
+def take_turns(ours: Callable[[], dict[str, float]], theirs: Callable[[], float], rounds: int, target: float) -> None:
+    """Each goes first in every other round, so that drift favours neither. `ours` gives its rates by title."""
+    turns = [(theirs(), ours())[::-1] if number % 2 else (ours(), theirs()) for number in range(rounds)]
+    for title in turns[0][0]:
+        pairs = [(mine[title], peers) for mine, peers in turns]
+        ratios = sorted(mine / peers for mine, peers in pairs)
+        rates = " against ".join(f"{median(side):,.0f}" for side in zip(*pairs, strict=True))
+        spread = f"middle half {ratios[rounds // 4]:.2f} to {ratios[-1 - rounds // 4]:.2f}"
+        print(f"{title}: {median(ratios):.3f} ({spread}; {rates} ops/s). The target is {target}.", flush=True)
