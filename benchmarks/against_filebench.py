@@ -42,9 +42,10 @@ def main() -> None:
     parser.add_argument("prefix", type=Path, help="where Filebench is installed, such as /usr/local")
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--only", choices=_OPS_A_LOOP)
     given = parser.parse_args()
     with workbench(given.folder) as bench:
-        for name in _OPS_A_LOOP:
+        for name in [given.only] if given.only else _OPS_A_LOOP:
             theirs = partial(filebench, bench, given.prefix.resolve(), name, given.seconds)
             take_turns(partial(ours, bench, name, given.seconds), theirs, given.rounds, 1)
 

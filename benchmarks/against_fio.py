@@ -40,6 +40,8 @@ def bare_fio(bench: Workbench, job: dict[str, Any], seconds: float) -> float:
         "time_based": 1,
         "runtime": f"{round(seconds * 1000)}ms",
         "end_fsync": 1,
+        "thread": 1,
+        "refill_buffers": int(side == "write"),
         "output-format": "json",
     }
     argv = ["fio", *(f"--{key}={value}" for key, value in options.items())]
