@@ -31,7 +31,8 @@ def benchmarks(series: list[Series], layout: list[Column], in_detail: bool) -> I
         ]
         columns = [*labels, *_figures(rows[0]), Column("Conditions", partial(_own_conditions, rows), 1, is_label=True)]
         yield Section(title, rows, [*columns, DOUBTS], rows[0].speed_metric * bool(rows[1:]), findings)
-        if by_kind := [one.of_kind(kind) for one in rows for kind in KINDS if one.values(f"{kind}_ops")]:
+        by_kind = [one.of_kind(kind) for one in rows for kind in KINDS if one.values(f"{kind}_ops")]
+        if by_kind and "limited" not in first.conditions:
             kind = Column("Operation", lambda one: one.first.params["kind"], is_label=True)
             times = [metric("Count", "ops", 1), metric("Median", "latency_p50_s"), metric("p99", "latency_p99_s")]
             yield Section("", by_kind, [*labels * bool(rows[1:]), kind, *times])

@@ -36,8 +36,9 @@ def _listed(series: Series, pattern: str, names: dict[str, str]) -> str:
 
 
 def _lines(series: Series) -> Iterator[tuple[str, str]]:
-    yield "Latency", _listed(series, "latency_{}_s", _LATENCY)
-    yield "", _histogram(series)
+    if "limited" not in series.first.conditions:  # There, it is the throttle's own.
+        yield "Latency", _listed(series, "latency_{}_s", _LATENCY)
+        yield "", _histogram(series)
     curves = series.results[-1].series
     by_bytes = series.speed_metric.endswith("bytes_per_s")
     if len(curve := curves.get("bytes_per_s" if by_bytes else "ops_per_s", [])) > 2:
@@ -58,7 +59,7 @@ def _lines(series: Series) -> Iterator[tuple[str, str]]:
     yield (
         "Disks",
         ", ".join(
-            f"{verb} {value:.2f} bytes for each of ours"
+            f"{verb} {value:.2f} × what the workload did"
             for side, verb in (("read", "read"), ("write", "wrote"))
             if (value := series.mean(f"{side}_amplification")) is not None
         ),

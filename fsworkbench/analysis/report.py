@@ -19,7 +19,7 @@ from fsworkbench.record.state import RunState
 from fsworkbench.record.warnings import CONDITIONS, WARNINGS
 
 _GAP = 2
-_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#")
+_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#") | {ord("×"): "x"}
 _BAR_LEAST, _BAR_MOST = 10, 28
 
 

@@ -86,7 +86,7 @@ class LoopJob:
     data: str
     compressibility: float
     sync_command: Sequence[str]
-    log_bytes: int = 0
+    growth_bytes: int = 0  # How much each set may grow by appending.
     duration_s: float | None = None
     seed: int = 1
     layout_seed: int = 1

@@ -1,6 +1,7 @@
 """Removes a folder of ours, following no links and crossing no mounts."""
 
 import os
+import stat
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
@@ -22,6 +23,9 @@ def remove_tree(folder: Path) -> None:
 
 
 def _remove(parent: int, name: str, mount: int) -> None:
+    mode = os.lstat(name, dir_fd=parent).st_mode
+    if os.geteuid() and stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:  # As an operator's command left it.
+        os.chmod(name, stat.S_IRWXU, dir_fd=parent)
     fd = os.open(name, _FOLDER, dir_fd=parent)
     try:
         if mount_id(fd) != mount:

@@ -53,6 +53,12 @@ def partitions(folder: Path) -> list[Path]:
     return sorted(marker.parent for marker in folder.glob("*/partition"))
 
 
+def at_the_bottom(folder: Path) -> list[Path]:
+    """The disks below an array or a mapped device, however deep. Any other is its own."""
+    below = sorted(whole_disk(folder).glob("slaves/*"))
+    return [disk for one in below for disk in at_the_bottom(one.resolve())] or [folder]
+
+
 def node(folder: Path) -> str:
     return "/dev/" + folder.name.replace("!", "/")
 

@@ -26,7 +26,7 @@ Engine = Annotated[Literal["auto", "fio", "builtin"], Word]
 OwnEngine = Annotated[Literal["auto", "builtin"], Word]
 _COMPRESSIBILITY = "The share of each 4K of random data that is zeros."
 _OWN_ENGINE = "fio cannot do this, so it is always the built-in engine."
-_RATE = "The cap on reading storage that is in service. By default 50MB/s, resting half of the time."
+_RATE = "A cap on reading. Storage in service always has one: by default 50MB/s, resting half of the time."
 
 
 def _is_file(workload: str) -> bool:
@@ -137,7 +137,7 @@ class Blocks(Requests):
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
 
     @model_validator(mode="after")
-    def _can_work(self) -> Self:
+    def _has_whole_files(self) -> Self:
         if self.files and self.file_size:
             raise InputError("files and file_size say the same thing twice. Remove one.")
         if self.files and self.files < self.workers:
@@ -151,9 +151,17 @@ class Blocks(Requests):
             raise InputError(
                 f"size must be at least {need}, so that each {'file' if self.files else 'worker'} has one block."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
         for key in ("block", "skip")[: 1 + bool(self.gap)]:
             if self.cache == "direct" and getattr(self, key) % 512:
                 raise InputError(f'direct I/O needs a {key} that is a multiple of 512. Write 4K, or cache = "cold".')
+        if self.workload == "commit" and self.depth > 1:
+            raise InputError(
+                "depth must be 1 for commit: each waits for the one before. For more at once, add workers."
+            )
         if self.engine == "fio" and self.data == "text":
             raise InputError('fio cannot write text. Set engine = "builtin", or data = "random".')
         if self.compressibility and self.data == "text":
@@ -220,6 +228,8 @@ class Raw(Requests):
             raise InputError("block must be a multiple of 512. Write 4K, or 1M.")
         if self.size < (need := self.block * (self.points if surface else 1)):
             raise InputError(f"size must be at least {spell_size(need)}: one block{' at each point' * surface}.")
+        if self.rate and self.writes:
+            raise InputError("rate is a cap on reading. Remove it.")
         if surface and (self.engine == "fio" or self.depth > 1):
             raise InputError("surface runs on the built-in engine, at depth 1. Remove engine and depth.")
         return self
@@ -268,8 +278,7 @@ class FileLoop(Bench):
 
     @property
     def needed_bytes(self) -> int:
-        """A file takes whole blocks, and an inode."""
-        return sum(one.total_bytes + one.count * (2560 if one.total_bytes else 512) for one in self.loop.files.values())
+        return self.loop.needed_bytes
 
     @property
     def subject(self) -> str:

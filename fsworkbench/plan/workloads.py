@@ -15,6 +15,7 @@ from fsworkbench.shipped import shipped
 MAX_WORKERS = 512
 MAX_FILES = 5_000_000
 _MAX_OPEN = 500
+_INODE_BYTES, _HALF_A_BLOCK = 512, 2048
 _KEYS_OF = {
     "create": {"size", "block", "sync"},
     "read": {"block"},
@@ -134,8 +135,13 @@ class Workload(Model):
                 raise InputError(f"{counted(users, 'worker')} need at least as many files, not {files.count:,}.")
         elif files.made < 1:
             raise InputError(f"no loop creates or deletes files '{name}', so they must all be made.")
-        if used and not int(files.made * files.count) and all(one.op != "create" for one in used):
-            raise InputError(f"files '{name}' are neither made nor created.")
+        for group in self.workers:
+            ops = {one.op for one in group.loop if self.set_of(one) == name}
+            runs_out = ("delete" in ops and self.duration) or files.made * files.count < self.users_of(name)
+            if ops and "create" not in ops and not self.is_shared(name) and runs_out:
+                raise InputError(
+                    f"a group would run out of files '{name}', since each worker has its own. Add a create to its loop."
+                )
         if any(one.holds_open for one in used) and files.count > _MAX_OPEN:
             raise InputError(f"at most {_MAX_OPEN} files can be kept open, not {files.count:,}.")
         blocks = [one.size or 0 for one in used if one.op.endswith("-at")]
@@ -153,6 +159,18 @@ class Workload(Model):
     @property
     def total_bytes(self) -> int:
         return sum(files.total_bytes for files in self.files.values())
+
+    @property
+    def needed_bytes(self) -> int:
+        """A file takes an inode, and whole blocks. Appends are kept in bounds, but for those that are under way."""
+        needed = sum(
+            group.count * (one.size or 0) for group in self.workers for one in group.loop if one.op == "append"
+        )
+        for name, files in self.files.items():
+            created = (files.count * (one.size or 0) // 2 for one in self.operations_on(name) if one.op == "create")
+            data = max([files.total_bytes, *created])
+            needed += data + files.count * (_INODE_BYTES + _HALF_A_BLOCK * bool(data))
+        return needed
 
     @property
     def writes(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fsworkbench.engines import fio
 from fsworkbench.host import sysfs
 from fsworkbench.layouts.tuning import QUEUE_SETTINGS
-from fsworkbench.plan.benchmarks import Bench, Program, Requests
+from fsworkbench.plan.benchmarks import Bench, Program, Raw, Requests
 from fsworkbench.plan.steps import Age
 from fsworkbench.plan.target import Virtual
 from fsworkbench.preflight.builds import Build, Schedule
@@ -13,13 +13,14 @@ from fsworkbench.preflight.feasibility import why_not_warm
 from fsworkbench.record.events import NOT_ASKED_FOR
 
 AGING_A_DIRECTORY = "Aging in a directory breaks up the real free space of its filesystem, and that outlasts the run."
+_SHELL_SIGNS = ("|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1")
 
 
 def notices_for(schedule: Schedule) -> Iterator[str]:
     yield from (f"{build.info.label} will fail: {build.flaw}" for build in schedule.builds if build.flaw)
     yield from _idle_steps(schedule)
     for build in schedule.built:
-        yield from _of_steps(build)
+        yield from _of_steps(build, bool(schedule.in_service))
         yield from _of_disks(build, schedule)
         if isinstance(schedule.target, Virtual):
             yield from _of_virtual_disks(build, schedule.target)
@@ -37,7 +38,7 @@ def _idle_steps(schedule: Schedule) -> Iterator[str]:
             yield f"Step {number} ({task}) will not run: {'; '.join(causes)}."
 
 
-def _of_steps(build: Build) -> Iterator[str]:
+def _of_steps(build: Build, in_service: bool) -> Iterator[str]:
     steps = [swept.step for swept in build.live_steps]
     if not build.place.layout and any(isinstance(step, Age) for step in steps):
         yield AGING_A_DIRECTORY
@@ -46,9 +47,13 @@ def _of_steps(build: Build) -> Iterator[str]:
             yield f"Step {number}: {cause}"
     if any(isinstance(step, Program) for step in steps):
         yield "The estimate leaves out what the command itself takes and writes."
+    for word in (word for step in steps if isinstance(step, Program) for word in step.argv if word in _SHELL_SIGNS):
+        yield f"The command runs without a shell, so {word} is only a word to it. For a shell, write sh -c '...'."
     for step in (step for step in steps if isinstance(step, Requests) and step.workload != "surface"):
         own_engine = step.engine == "builtin" or getattr(step, "data", "") == "text"
-        if not own_engine and step.engine == "auto" and (cause := fio.why_unfit(step)):
+        if isinstance(step, Raw) and (in_service or step.rate):
+            yield "Reads under a cap run on the built-in engine, at depth 1."
+        elif not own_engine and step.engine == "auto" and (cause := fio.why_unfit(step)):
             yield f"bench runs on the built-in engine, at depth 1, because {cause}"
         elif step.depth > 1 and own_engine:
             yield f"The built-in engine has one request in flight, so it cannot reach depth {step.depth}."

@@ -9,6 +9,7 @@ WARNINGS = {
     "noisy": "The repeats vary by more than 10% of their mean.",
     "imprecise": "The budget ran out before the mean was known as well as was asked for.",
     "background-io": "Something else was using the disks: another program, a resync, or a filesystem's own upkeep.",
+    "merged": "The cache joined the random writes into far fewer requests, so these are not the disks' own IOPS.",
     "burst": "The speed fell and stayed down, so the mean depends on the length of the run. See the sustained speed.",
     "slow-member": "One disk was much slower than its peers, and may have held them up.",
     "unwritten": "Part of what was read is blank. An SSD or a thin volume answers that without touching its medium.",

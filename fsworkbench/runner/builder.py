@@ -143,8 +143,9 @@ class Builder:
         site, build, limit = self._schedule.site, self._build, self._schedule.limit
         place, real = build.place, self._schedule.disks_of(build)
         if not place.members:
-            numbers = tuple(place.filesystem.member_numbers(mount_of(site.folder)))
-            return Workspace(site.folder, place.filesystem, numbers)
+            mounted = map(sysfs.folder_of, sorted(place.filesystem.member_numbers(mount_of(site.folder))))
+            below = dict.fromkeys(disk for device in mounted for disk in sysfs.at_the_bottom(device))
+            return Workspace(site.folder, place.filesystem, tuple(map(sysfs.number_of, below)))
         stack, disks = build.blueprint and build.blueprint.stack, list(map(_folder, self._nodes(build.devices)))
         spinning = any(disk.traits.kind == "HDD" for disk in real)
         bare = Bare(

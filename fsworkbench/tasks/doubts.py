@@ -38,6 +38,11 @@ def names_came_from_memory(meter: Meter, writes: bool) -> bool:
     return bool(meter.traffic) and not totals.bytes and not writes and few
 
 
+def writes_were_merged(meter: Meter) -> bool:
+    totals = meter.totals
+    return bool(meter.traffic) and total(meter.traffic).writes < totals.ops * totals.write_bytes / totals.bytes / 2
+
+
 def about_limit(meter: Meter, limit: Limit) -> list[str]:
     def exceeded(allowed_s: float) -> bool:
         return any(

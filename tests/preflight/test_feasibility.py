@@ -59,6 +59,7 @@ def test_direct_io_that_was_asked_for_is_refused_and_the_default_gives_way(rig):
         ({"files": 2, "file_size": "1M"}, "Remove one"),
         ({"size": "1T", "file_size": "1M"}, "over 10,000 files"),
         ({"workload": "commit", "cache": "direct"}, "a block that is a multiple of 512"),
+        ({"workload": "commit", "depth": 8}, "depth must be 1 for commit"),
         ({"workload": "command", "command": "echo 'a"}, "no closing quotation"),
         ({"workload": "surface", "size": "1M"}, "one block at each point"),
     ],

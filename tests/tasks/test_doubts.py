@@ -54,6 +54,11 @@ def test_only_a_lasting_fall_is_a_burst(speeds, expected):
     assert find_burst(list(enumerate(speeds, 1))) == expected
 
 
+def test_random_writes_that_the_cache_has_joined_are_called_that(rig):
+    plan = rig.plan(BRIEF | {"workload": "rand-write", "size": "1M", "cache": ["direct", "cold"], "engine": "builtin"})
+    assert ["merged" in one["warnings"] for one in rig.run(plan, *rig.virtual())["results"]] == [False, True]
+
+
 def test_work_that_fills_its_core_is_cpu_bound(rig):
     step = BRIEF | {"workload": "rand-read", "cache": "warm", "duration": "1s"}
     (result,) = rig.run(rig.plan(step), "--dir", rig.scratch, prefix=("nice", "-n", "-20"))["results"]

@@ -80,9 +80,13 @@ def test_metadata_is_cold_and_flushed_on_a_layout_and_called_cached_in_a_directo
     assert "cached" in stat["warnings"]
 
 
-def test_a_log_never_fills_the_disk_and_cold_reads_come_from_it(rig):
+def test_appends_never_fill_the_disk_and_cold_reads_come_from_it(rig):
     step = LOOP | {"workload": "webserver", "files": 50, "workers": 2, "duration": "2s", "cache": ["warm", "cold"]}
-    _, cold = rig.run(rig.plan(step), *rig.virtual("32M"))["results"]
+    (rig.folder / "grow.toml").write_text(
+        'duration = 2\n[files.a]\ncount = 20\n[[workers]]\nloop = { op = "append", size = "1M" }'
+    )
+    _, cold, grown = rig.run(rig.plan(step, LOOP | {"workload": "grow.toml"}), *rig.virtual("32M"))["results"]
+    assert grown["metrics"]["write_bytes"] > 8 * MIB
     assert cold["metrics"]["read_amplification"] > 0.8
 
 
@@ -108,6 +112,7 @@ def test_the_operators_own_file_is_found_beside_the_plan_and_kept_inside_the_run
         ('"Read" }', '"read-at", size = "1M" }', "at least one block"),
         ('"Read" }', '"delete" }]\ncount = 41\n#', "41 workers need at least as many files, not 40"),
         ("count = 40", "count = 4_000_000_000", "count must be at most 5000000"),
+        ("[Files", 'duration = 1\n[[workers]]\nloop = { op = "delete" }\n[Files', "would run out of files 'notes'"),
         ("count = 40", 'made = "50%"', "must all be made"),
     ],
 )

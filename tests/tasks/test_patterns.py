@@ -75,7 +75,7 @@ def test_cold_is_cold_on_every_pass_of_every_repeat(rig, filesystem):
     step = BOTH | {"size": "2M", "block": "128K", "cache": "cold", "duration": "0.4s", "repeats": 2}
     steps = [step | {"workload": ["seq-read", "rand-read", "rewrite"]}]
     if filesystem == "zfs":  # Its pool is exported before each pass, which takes seconds.
-        steps = [step | {"engine": "builtin", "repeats": 1, "duration": "1s"}]
+        steps = [step | {"engine": "builtin", "repeats": 1, "duration": "1.5s"}]
     (results,) = results_of(rig, *steps, filesystem=filesystem)
     for result in results:
         metrics = result["metrics"]

@@ -5,7 +5,7 @@ import os
 import psutil
 import pytest
 
-from tests.rig import KIB, MIB, sh, write_synced
+from tests.rig import AS_NOBODY, KIB, MIB, sh, write_synced
 
 ONCE = {"task": "bench", "repeats": 1}
 
@@ -82,3 +82,11 @@ def test_a_commands_figures_take_in_its_children_and_its_flush_and_nothing_outli
     assert not {"write_bytes_per_s", "latency_p50_s"} & metrics.keys()
     assert run["steps"][1]["reason"] == "sh failed with code 7: no licence"
     assert not psutil.pid_exists(int((rig.folder / "pid").read_text()))
+
+
+def test_an_ordinary_users_command_cannot_lock_the_clean_up_out(rig):
+    (theirs := rig.folder / "theirs").mkdir()
+    os.chown(theirs, 65534, 65534)
+    plan = rig.plan(ONCE | {"workload": "command", "command": "sh -c 'mkdir q; touch q/f; chmod 500 q'"})
+    rig.run(plan, "--dir", theirs, "--allow-commands", prefix=AS_NOBODY, FSWORKBENCH_HOME=str(theirs / "home"))
+    assert os.listdir(theirs) == ["home"]

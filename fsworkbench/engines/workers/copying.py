@@ -39,11 +39,12 @@ class _Reader(crew.Worker):
         self._buffer, self._pacer = new_buffer(REQUEST_BYTES), Pacer(job.cap, tally) if job.cap else None
         self._timers = {kind: tally.timer(kind) for kind in self.kinds}
         ours, began = os.path.join(".", os.path.relpath(job.leave_out or "/proc", job.root), ""), clock()
+        keeps_times = os.statvfs(job.root).f_flag & (os.ST_NOATIME | os.ST_RDONLY)
         for visit in walk(Path(job.root)):
             if f"{visit.folder}/".startswith(ours):
                 continue
             # Only a file's owner, or root, can read it and leave its access time alone.
-            if visit.fd is None or not (_add_flag(visit.fd, os.O_NOATIME) or not job.cap):
+            if visit.fd is None or not (_add_flag(visit.fd, os.O_NOATIME) or not job.cap or keeps_times):
                 self._unreadable += 1
                 continue
             if job.direct:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from fsworkbench.engines.workers import crew
 
@@ -19,9 +20,10 @@ def _files_in(folders: Iterable[bytes]) -> Iterator[os.DirEntry[bytes]]:
 
 def _opened(paths: Iterable[bytes]) -> Iterator[int]:
     for path in paths:
-        fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
-        yield fd
-        os.close(fd)
+        with suppress(PermissionError):  # A command may have locked even its owner out.
+            fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+            yield fd
+            os.close(fd)
 
 
 def drop(paths: Iterable[bytes]) -> None:

@@ -60,7 +60,7 @@ class _Shop:
     def kit(self, tally: Tally, worker: int) -> Kit:
         job, buffer = self.job, operations.new_buffer(self.largest)
         rng = random.Random(job.seed * 1009 + worker)
-        return Kit(tally, rng, self.pool.cutter(worker), buffer, job.cache == "cold", job.log_bytes)
+        return Kit(tally, rng, self.pool.cutter(worker), buffer, job.cache == "cold", job.growth_bytes)
 
     def flush(self, since_ns: int = 0) -> None:
         folders = [b".", *(folder for files in self.sets.values() for folder in files.folders())]

@@ -13,7 +13,6 @@ from fsworkbench.engines.workers.crew import READ_BYTES, WRITE_BYTES, Failure, T
 from fsworkbench.engines.workers.filesets import NONE, FileSet, Picks
 
 REQUEST_BYTES = 1 << 20
-_ROTATION_CHECK = 16
 
 Spec = dict[str, Any]
 Operation = Callable[[], None]
@@ -28,7 +27,7 @@ class Kit:
     cut: Callable[[int], memoryview]
     buffer: memoryview
     cold: bool
-    log_bytes: int
+    growth_bytes: int
 
 
 def new_buffer(size: int) -> memoryview:
@@ -143,11 +142,24 @@ def _create(spec: Spec, files: FileSet, picks: Picks, kit: Kit) -> Operation:
     return operation
 
 
+def _trimmer(spec: Spec, files: FileSet, kit: Kit) -> Callable[[int, int], None]:
+    """A file that outgrows its share of the room is flushed and cut back. With much room, it is seldom checked."""
+    room, draw = kit.growth_bytes // files.count, kit.rng.random
+    chance = 16 * spec["size"] / max(room, 1)
+
+    def trim(fd: int, index: int) -> None:
+        if draw() < chance and os.fstat(fd).st_size > files.sizes[index] + room:
+            os.fsync(fd)
+            os.ftruncate(fd, files.sizes[index])
+
+    return trim
+
+
 def _append(spec: Spec, files: FileSet, picks: Picks, kit: Kit) -> Operation:
     if spec["keep_open"]:
         return _append_to_log(spec, files, kit)
     time_open, time_append, close = kit.tally.timer("open"), kit.tally.timer("append"), _closer(kit, spec["sync"])
-    read = _reader(kit, None) if spec["read_first"] else None
+    read, trim = _reader(kit, None) if spec["read_first"] else None, _trimmer(spec, files, kit)
     slots, cut, draw, most = kit.tally.slots, kit.cut, kit.rng.random, spec["size"]
 
     def operation() -> None:
@@ -162,19 +174,19 @@ def _append(spec: Spec, files: FileSet, picks: Picks, kit: Kit) -> Operation:
             done = write_all(fd, piece)
             time_append(clock() - began)
             slots[WRITE_BYTES] += done
+            trim(fd, index)
             close(fd)
 
     return operation
 
 
 def _append_to_log(spec: Spec, files: FileSet, kit: Kit) -> Operation:
-    """A log that outgrows its room is written out, and then begins again."""
     fds = [os.open(files.path(index), os.O_WRONLY | os.O_APPEND) for index in range(files.count)]
     time_append, time_sync = kit.tally.timer("append"), kit.tally.timer("sync") if spec["sync"] else None
-    slots, cut, draw, most, room = kit.tally.slots, kit.cut, kit.rng.random, spec["size"], kit.log_bytes // len(fds)
+    slots, cut, draw, most, trim = kit.tally.slots, kit.cut, kit.rng.random, spec["size"], _trimmer(spec, files, kit)
 
     def operation() -> None:
-        fd, piece = fds[int(draw() * len(fds))], cut(int(draw() * most) + 1)
+        fd, piece = fds[index := int(draw() * len(fds))], cut(int(draw() * most) + 1)
         began = clock()
         done = write_all(fd, piece)
         time_append(clock() - began)
@@ -183,10 +195,7 @@ def _append_to_log(spec: Spec, files: FileSet, kit: Kit) -> Operation:
             began = clock()
             os.fsync(fd)
             time_sync(clock() - began)
-        if draw() * _ROTATION_CHECK < 1 and os.lseek(fd, 0, os.SEEK_CUR) > room:
-            os.fsync(fd)
-            if os.fstat(fd).st_size > room:
-                os.ftruncate(fd, 0)
+        trim(fd, index)
 
     return operation
 

@@ -76,7 +76,7 @@ class JobTrial(Trial):
         job = self.job
         blocks = job.file_bytes // job.block
         block = job.block * next(n for n in range(max(MIB // job.block, 1), 0, -1) if blocks % n == 0)
-        plain = replace(job, read_share=0, random=False, skip=0, sync="", duration_s=None)
+        plain = replace(job, read_share=0, random=False, skip=0, sync="", duration_s=None, cap=None)
         return replace(plain, block=block, writes=True, cache=cache, seed=job.seed + 2**20)
 
     def run_untimed(self, job: Job) -> Events:
@@ -90,6 +90,7 @@ class BlockTrial(JobTrial):
     def __init__(self, step: Blocks, workspace: Workspace, folder: Path) -> None:
         super().__init__(step, workspace, folder, own_engine=False)
         self._step, self._filled, self.workers = step, False, step.workers
+        self.scatters_writes = step.writes and step.random
         self.may_compress = step.data == "text" or bool(step.compressibility)
         plain = step.workload not in ("rand-mix", "strided-read", *_SYNCS)
         self.pattern = Pattern(step.writes, step.block if step.random else 0) if plain else None

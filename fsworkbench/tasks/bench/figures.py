@@ -36,8 +36,9 @@ def measurement(trial: Trial, meter: Meter, found: Findings) -> Measurement:
     warnings += doubts.about_limit(meter, workspace.limit) if workspace.limit else []
     warnings += [trial.when_waiting] * (totals.waited_s > trial.tolerated_wait * totals.elapsed_s * trial.workers)
     warnings += ["burst"] * ("burst_s" in metrics) + ["slow-member"] * bool(slow_members(disks))
+    warnings += ["merged"] * (trial.scatters_writes and trial.buffers_writes and doubts.writes_were_merged(meter))
     warnings = list(dict.fromkeys(warnings + found.warnings))
-    if trial.pattern and not workspace.bare:
+    if trial.pattern and not workspace.bare and "merged" not in warnings:
         metrics |= ceiling.share(workspace.ceilings, trial.pattern, len(workspace.devices), totals, warnings)
     by_kind = totals.kinds if len(totals.kinds) > 1 else {}
     histograms = {f"{kind}_ops_by_latency_s": _histogram(bins) for kind, bins in by_kind.items()}

@@ -9,7 +9,7 @@ from fsworkbench.engines.job import LoopJob, Totals
 from fsworkbench.host.facts import free_bytes
 from fsworkbench.plan.benchmarks import Copy, FileLoop
 from fsworkbench.plan.fields import Table
-from fsworkbench.plan.units import MIB, counted
+from fsworkbench.plan.units import GIB, MIB, counted
 from fsworkbench.plan.workloads import Workload
 from fsworkbench.tasks.bench import passes
 from fsworkbench.tasks.bench.trial import Findings, Timed, Trial
@@ -18,6 +18,7 @@ from fsworkbench.tasks.workspace import Events, Workspace
 
 _TREE_SHAPE = 0.5  # Many small files and a few large ones, as in a source tree.
 _TREE_PER_FOLDER = 16
+_MOST_GROWTH = 64 * GIB
 
 
 def _job_of(loop: Workload, step: FileLoop | Copy, workspace: Workspace) -> LoopJob:
@@ -29,7 +30,8 @@ def _job_of(loop: Workload, step: FileLoop | Copy, workspace: Workspace) -> Loop
         group.model_dump() | {"loop": [one.model_dump() | {"files": loop.set_of(one)} for one in group.loop]}
         for group in loop.workers
     ]
-    log_bytes = min((free_bytes(workspace.path) - step.needed_bytes) // 3, 16 << 30)
+    growing = {loop.set_of(one) for one in loop.operations if one.op == "append"}
+    growth_bytes = min((free_bytes(workspace.path) - step.needed_bytes) // 3, _MOST_GROWTH) // (len(growing) or 1)
     return LoopJob(
         sets,
         groups,
@@ -39,7 +41,7 @@ def _job_of(loop: Workload, step: FileLoop | Copy, workspace: Workspace) -> Loop
         step.data,
         step.compressibility,
         workspace.sync_command,
-        log_bytes,
+        growth_bytes,
     )
 
 

@@ -55,7 +55,9 @@ class ReadFilesTrial(_TreeTrial):
         super().__init__(workspace, folder)
         ours = bool(workspace.stack)
         self._job = TreeJob(
-            str(self.data), direct=step.cache == "direct" or not ours, cap=None if ours else _cap(self.data, step)
+            str(self.data),
+            direct=step.cache == "direct" or not ours,
+            cap=None if ours and not step.rate else _cap(self.data, step),
         )
 
     @property

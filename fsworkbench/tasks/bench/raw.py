@@ -34,7 +34,7 @@ class RawTrial(JobTrial):
         self._bare = bare = workspace.bare
         if step.writes and not bare.writable:
             raise WorkbenchError("these disks are only to be read.")
-        cap = cap_of(step.rate) if bare.in_service else None
+        cap = cap_of(step.rate) if bare.in_service or step.rate else None
         super().__init__(step, workspace, folder, own_engine=bool(cap) or step.workload == "surface")
         self.workers, self.pattern = len(bare.links), Pattern(step.writes, step.block if step.random else 0)
         self._room = min(bare.sizes) - 2 * _MARGIN
@@ -47,7 +47,7 @@ class RawTrial(JobTrial):
             block=step.block,
             writes=step.writes,
             random=step.random,
-            depth=1 if cap else step.depth,
+            depth=step.depth,
             cache="direct",
             duration_s=step.duration,
             raw=True,
@@ -70,7 +70,6 @@ class RawTrial(JobTrial):
         found, job, bare = (yield from super().findings(totals)), self.job, self._bare
         found.settled |= {
             "size": job.file_bytes,
-            "depth": job.depth,
             "disks": self.workers,
             "rate": job.cap and job.cap[0],
         }
@@ -106,7 +105,7 @@ class SurfaceTrial(RawTrial):
     def set_up(self) -> Events:
         if self._bare.writable:
             text = f"writing {format_size(self._bytes)}"
-            yield from self.untimed(text, self._across(replace(self.job, writes=True)), self.share)
+            yield from self.untimed(text, self._across(replace(self.job, writes=True, cap=None)), self.share)
 
     @property
     def _bytes(self) -> int:

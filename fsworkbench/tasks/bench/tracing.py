@@ -4,10 +4,12 @@ import time
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from fsworkbench.engines.child import run_module
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host import sysfs, tracefs
+from fsworkbench.host.commands import CommandError
 from fsworkbench.record.block_trace import BlockTrace
 from fsworkbench.record.events import BlockSample, Curve, Event, Metrics, Notice
 from fsworkbench.tasks.workspace import Events, Workspace
@@ -30,25 +32,27 @@ class Tracer:
         self._instance, self._run, self._trace = instance, run, BlockTrace()
         self._disks = [sysfs.folder_of(number) for number in workspace.devices]
 
-    def beside(self, work: Events) -> Events:
+    def _reports(self) -> Generator[dict[str, Any] | None, None, None]:
         order = {
             "instance": self._instance,
             "disks": list(map(tracefs.span_of, self._disks)),
             "began": time.monotonic(),
         }
-        with closing(work), tracefs.recording(self._instance, self._disks):
-            reports = run_module(_READER, order, Path("/"), tick_s=0)
-            with closing(reports):
-                for event in work:
-                    yield event
-                    while report := next(reports, None):
-                        yield self._sample(report)
-                tracefs.stop(self._instance)
-                for report in reports:
-                    time.sleep(0 if report else 0.01)
-                    yield self._sample(report) if report else None
-        if not self._trace.elapsed_s:
-            raise WorkbenchError("the block trace gave no report.")
+        try:
+            yield from run_module(_READER, order, Path("/"), tick_s=0)
+        except CommandError as error:
+            raise WorkbenchError(f"the block trace's reader ended early, with code {error.code}.") from None
+
+    def beside(self, work: Events) -> Events:
+        with closing(work), tracefs.recording(self._instance, self._disks), closing(self._reports()) as reports:
+            for event in work:
+                yield event
+                while report := next(reports, None):
+                    yield self._sample(report)
+            tracefs.stop(self._instance)
+            for report in reports:
+                time.sleep(0 if report else 0.01)
+                yield self._sample(report) if report else None
 
     def _sample(self, report: dict[str, object]) -> BlockSample:
         sample = BlockSample.model_validate(report | {"run": self._run, "disks": [disk.name for disk in self._disks]})

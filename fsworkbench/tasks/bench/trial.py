@@ -34,6 +34,7 @@ class Trial:
     writes = False
     pattern: Pattern | None = None  # For the share of the ceiling.
     buffers_writes = True  # Then the speed from moment to moment is that of memory.
+    scatters_writes = False
     may_compress = False
     moves_what_it_counts = True  # False where its bytes say nothing of what the disks must move.
     reads_exactly = False  # Then more on the disks' counters is someone else's.

@@ -1,5 +1,7 @@
 """Where the requests went on the disks, over time."""
 
+from functools import partial
+
 from rich.text import Text
 
 from fsworkbench.plan.units import format_clock, format_count, format_size
@@ -26,12 +28,16 @@ class BlockTracePanel(Panel):
             (0.5, Text.assemble(("read", dots[0].color), " ", ("write", dots[1].color))),
             (1.0, Text(format_clock(trace.elapsed_s + 0.5), colors().muted)),
         ]
-        chart = dot_chart(dots, marks, _tick, (min(offsets), max(offsets)), width, height)
+        chart = dot_chart(dots, marks, partial(_tick, min(offsets)), (min(offsets), max(offsets)), width, height)
         running = state.step_id == trace.step_id
         seeks_per_s = trace.seek_rates.points[-1].per_s if running else trace.seeks / trace.elapsed_s
         figure = f"{trace.lost:,} lost" if trace.lost else f"{format_count(seeks_per_s)} seeks/s"
         return figure, chart, f"offset on {' '.join(trace.disks)} · a sample of {trace.requests:,} requests"
 
 
-def _tick(offset: float) -> str:
-    return format_size(offset).replace(" ", "").removesuffix("iB")
+def _tick(lowest: float, offset: float) -> str:
+    """A short stretch far into a disk is told by its length."""
+    text = format_size(offset)
+    if offset > lowest and text == format_size(lowest):
+        text = f"+{format_size(offset - lowest)}"
+    return text.replace(" ", "").removesuffix("iB")
