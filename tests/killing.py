@@ -40,11 +40,11 @@ def kill_runner(rig):
     wait_for(lambda: not any(map(is_running, family)))
 
 
-def killed_after_each_command(rig, monkeypatch, layout, make_target):
+def killed_after_each_command(rig, monkeypatch, layout, make_target, after=_TOOLS):
     """Yields once for each command of the build, when the run that was killed after it has been cleaned up."""
     (tools := rig.folder / "stand-ins").mkdir()
     counter = tools / "left"
-    for name in filter(shutil.which, _TOOLS.split()):
+    for name in filter(shutil.which, after.split()):
         (tools / name).write_text(_STAND_IN.format(real=shutil.which(name), counter=counter))
         (tools / name).chmod(0o755)
     for commands in count(1):

@@ -133,7 +133,9 @@ class Blocks(Requests):
     visit: FixedSize = Field(MIB, ge=1, description="What random work moves in one file before it picks the next.")
     read_share: Share = Field(0.7, gt=0, lt=1, description="For rand-mix, the share of the requests that read.")
     skip: FixedSize = Field(200 * KIB, ge=1, description="For strided-read, the gap after each block.")
-    data: Data = Field("random", description="What is written. random does not compress; text needs no fio.")
+    data: Data = Field(
+        "random", description="What is written. random does not compress; text needs the built-in engine."
+    )
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
 
     @model_validator(mode="after")

@@ -24,7 +24,7 @@ def test_a_resync_below_a_directory_is_background_io(rig, lab):
     point, md = rig.mount(array), Path("/sys/block", Path(array).resolve().name, "md")
     for name, value in (("sync_speed_min", "3000"), ("sync_speed_max", "3000"), ("sync_action", "repair")):
         (md / name).write_text(value)
-    (result,) = rig.run(rig.plan(QUICK | {"duration": "2s"}), "--dir", point)["results"]
+    (result,) = rig.run(rig.plan(QUICK | {"workload": "rand-read", "duration": "1s"}), "--dir", point)["results"]
     assert (md / "sync_action").read_text().strip() == "repair"
     assert sorted(result["disks"]) == sorted(Path(disk).name for disk in disks)
     assert "background-io" in result["warnings"]

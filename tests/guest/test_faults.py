@@ -16,11 +16,15 @@ LAYOUTS = {
 }
 
 
+# Each kill takes half a minute here. Those after mkdir, wipefs and mount are tried on loop devices.
+MAKERS = "sfdisk mdadm lvm zpool mkfs.ext4"
+
+
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_a_kill_after_any_command_leaves_nothing_once_cleaned_up(rig, lab, monkeypatch, name):
+def test_a_kill_after_any_command_that_makes_something_leaves_nothing_once_cleaned_up(rig, lab, monkeypatch, name):
     disks = lab.disks(2)
     target = Disks(picks=[Pick(path=disk, id=f"FSWB-HDD{at}") for at, disk in enumerate(disks)], scratch=rig.scratch)
-    for _ in killed_after_each_command(rig, monkeypatch, LAYOUTS[name], lambda: target):
+    for _ in killed_after_each_command(rig, monkeypatch, LAYOUTS[name], lambda: target, after=MAKERS):
         lab.assert_clean(*disks)
     assert name != "zfs" or Path("/sys/module/zfs/parameters/zfs_arc_max").read_text() == "0\n"
 
