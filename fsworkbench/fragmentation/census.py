@@ -16,7 +16,6 @@ _HEAVY_BYTES = GIB
 class Census:
     """Unless it is `whole`, there is more."""
 
-    files: int = 0
     bytes: int = 0
     whole: bool = True
 
@@ -25,7 +24,7 @@ def count_files(root: Path, leave_out_runs: bool = False) -> Census:
     with closing(walk(root)) as visits:
         theirs = (visit for visit in visits if not (leave_out_runs and visit.folder.startswith("./fsworkbench-")))
         sizes = [visit.status.st_size if visit.status else 0 for visit in islice(theirs, _MOST_FILES)]
-    return Census(len(sizes), sum(sizes), len(sizes) < _MOST_FILES)
+    return Census(sum(sizes), len(sizes) < _MOST_FILES)
 
 
 def is_heavy(root: Path, times: int) -> bool:

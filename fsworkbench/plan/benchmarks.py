@@ -63,11 +63,6 @@ class Bench(Probe):
         return cls.workloads.get(workload_word(table.get("workload", "")), {}) | table
 
     @property
-    def needed_bytes(self) -> int:
-        """Of free space."""
-        return 0
-
-    @property
     def runs(self) -> int:
         """As planned. `precision` may add more."""
         return self.warmup + self.repeats

@@ -65,6 +65,11 @@ class Step(Model):
         return ""
 
     @property
+    def needed_bytes(self) -> int:
+        """Of free space, for files that the step removes again."""
+        return 0
+
+    @property
     def title(self) -> str:
         return f"{self.task} {self.subject}".strip()
 
@@ -132,6 +137,10 @@ class Compress(Probe):
     data: Annotated[Literal["text", "random"], Word] = Field("text", description="What is written.")
     size: Size = Field(128 * MIB, ge=MIB, le=MAX_SIZE, description="How much of it.")
     repeats: Count = Field(1, ge=1, le=1000, description="How many times to measure.")
+
+    @property
+    def needed_bytes(self) -> int:
+        return self.size
 
     @property
     def subject(self) -> str:

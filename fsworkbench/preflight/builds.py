@@ -150,9 +150,11 @@ def _is_raw(swept: SweptStep) -> bool:
 
 def _bare_outline(plan: Plan, schedule: Schedule, places: list[Place]) -> list[Build]:
     """Raw steps run once, on the disks of the largest layout. With no other steps, they run on all the disks."""
+    if isinstance(schedule.target, Directory):
+        return []
     steps = [one for one in plan.sequences()[0] if not one.follows]
     raw = list(filter(_is_raw, steps))
-    if isinstance(schedule.target, Directory) or not (raw or schedule.read_only):
+    if not (raw or schedule.read_only):
         return []
     members = max(place.members for place in places) if places and raw != steps else None
     return [_outline(bare_place(schedule.disk_bytes[:members], schedule.read_only), raw if places else steps, "")]

@@ -76,7 +76,7 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
                 f"Step {swept.number} ({step.task}) needs {format_size(needed)}, and {place.label} will have at most "
                 f"{format_size(free)} for it. Lower the step's size, or pick a larger target."
             )
-        seconds, written = _cost(step, place, total.kept_bytes, pace, limit)
+        seconds, written = _cost(step, place, needed, total.kept_bytes, pace, limit)
         total.seconds += seconds + 1
         total.write_bytes += written * place.shape.copies
     return total
@@ -85,17 +85,19 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
 def _needed_bytes(step: Step) -> int:
     if isinstance(step, Copy) and os.access(step.source, os.R_OK):
         return count_files(Path(step.source)).bytes
-    return step.needed_bytes if isinstance(step, Bench) else step.size if isinstance(step, Compress) else 0
+    return step.needed_bytes
 
 
-def _cost(step: Step, place: Place, kept_bytes: int, pace: Pace, limit: Limit | None) -> tuple[float, float]:
+def _cost(
+    step: Step, place: Place, needed: int, kept_bytes: int, pace: Pace, limit: Limit | None
+) -> tuple[float, float]:
     scan_s = kept_bytes / _MEAN_FILE_BYTES / _SCANNED_FILES_PER_S
     match step:
         case Bench():
-            seconds, written = _repeat_cost(step, place, kept_bytes, pace, pace.under(limit))
+            seconds, written = _repeat_cost(step, place, needed, kept_bytes, pace, pace.under(limit))
             runs = max(step.runs, step.budget_s / (seconds + 0.8) if step.precision else 0)
             # What is only read is written once, and not for each repeat.
-            once = _needed_bytes(step) * (not written or isinstance(step, Copy))
+            once = needed * (not written or isinstance(step, Copy))
             once += _raw_bytes(step, place) if isinstance(step, Raw) and not place.read_only else 0
             return (seconds + 0.8) * runs + once / pace.bytes_per_s, written * runs + once
         case Age():
@@ -118,9 +120,10 @@ def _raw_bytes(step: Raw, place: Place) -> int:
     return min(step.size, *place.sizes) * place.members
 
 
-def _repeat_cost(step: Bench, place: Place, kept_bytes: int, untimed: Pace, timed: Pace) -> tuple[float, float]:
+def _repeat_cost(
+    step: Bench, place: Place, size: int, kept_bytes: int, untimed: Pace, timed: Pace
+) -> tuple[float, float]:
     """Nothing can be known of the operator's own command."""
-    size = _needed_bytes(step)
     match step:
         case Raw():
             seconds, written = _requests_cost(step, _raw_bytes(step, place) // place.members, untimed, timed)

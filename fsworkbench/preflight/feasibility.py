@@ -92,4 +92,5 @@ def why_not_warm(step: Bench, place: Place) -> str:
 
 
 def _cache_bytes(place: Place) -> int:
-    return min(place.memory_bytes or available_ram_bytes(), available_ram_bytes())
+    available = available_ram_bytes()
+    return min(place.memory_bytes or available, available)

@@ -150,7 +150,7 @@ def _report_until(ended: int, tallies: list[Tally], began: int, counted: str) ->
 
 
 def _report(tallies: list[Tally], elapsed_ns: int, counted: str, by_kind: bool) -> None:
-    """Rows of bins are added as long integers, which is a hundred times as fast as bin by bin."""
+    """Rows of bins are added as long integers, so that Python never loops over each worker's bins."""
     totals = [sum(tally.slots[slot] for tally in tallies) for slot in range(_TOTALS)]
     rows: dict[str, int] = {}
     for tally in tallies:

@@ -59,7 +59,7 @@ class Picks:
     """At random, among one worker's files. Each pick is a file's number, or NONE."""
 
     def __init__(self, files: FileSet, own: range, shared: bool, rng: random.Random) -> None:
-        self._draw, self._own = rng.random, own
+        self._draw = rng.random
         self._present = [] if shared else [index for index in own if files.is_made(index)]
         self._absent = [] if shared else [index for index in own if not files.is_made(index)]
         self._existing: Sequence[int] = own if shared else self._present

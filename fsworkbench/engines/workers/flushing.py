@@ -8,8 +8,8 @@ from contextlib import suppress
 from fsworkbench.engines.workers import crew
 
 
-def folders_below(top: bytes = b".") -> Iterator[bytes]:
-    return (folder for folder, _, _ in os.walk(top))
+def folders_below() -> Iterator[bytes]:
+    return (folder for folder, _, _ in os.walk(b"."))
 
 
 def _files_in(folders: Iterable[bytes]) -> Iterator[os.DirEntry[bytes]]:

@@ -12,10 +12,9 @@ from textual.containers import Grid
 from textual.widgets import Static
 
 from fsworkbench.errors import InputError, WorkbenchError, explain
-from fsworkbench.plan.benchmarks import Bench, Blocks, Raw, family_of
+from fsworkbench.plan.benchmarks import Blocks, Raw, family_of
 from fsworkbench.plan.document import load_plan
 from fsworkbench.plan.fields import Table
-from fsworkbench.plan.steps import Compress
 from fsworkbench.plan.sweep import sweep_step
 from fsworkbench.plan.units import MIB, format_size, spell_size
 from fsworkbench.preflight.permission import wishes_of_step
@@ -178,9 +177,7 @@ def _require_room(state: RunState, table: Table) -> None:
     free = state.survey.metrics.get("free_bytes") if state.survey and state.waiting else None
     for swept in sweep_step(table, 1, ""):
         relative = not re.fullmatch(r"[\d.]+ *[a-z]{0,3}", str(swept.table.get("size", 0)).lower())
-        step = swept.step
-        needed = step.needed_bytes if isinstance(step, Bench) else step.size if isinstance(step, Compress) else 0
-        if free is not None and not relative and needed > free:
+        if free is not None and not relative and swept.step.needed_bytes > free:
             raise InputError(f"size must be less than the {format_size(free)} that is free.")
 
 
