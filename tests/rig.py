@@ -109,11 +109,14 @@ class Rig:
         wanted = [file for file in files if file.name in ("events.jsonl", "commands.log", "runner.log")]
         return "\n".join(line[:600] for file in wanted for line in file.read_text().splitlines()[-8:])
 
-    def call(self, *arguments, code=0, prefix=(), **environment):
-        argv = [*prefix, *COMMAND, *map(str, arguments)]
-        done = subprocess.run(
+    @staticmethod
+    def execute(argv, environment):
+        return subprocess.run(
             argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=os.environ | environment, timeout=600
         )
+
+    def call(self, *arguments, code=0, prefix=(), **environment):
+        done = self.execute([*prefix, *COMMAND, *map(str, arguments)], environment)
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
         return done

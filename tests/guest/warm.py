@@ -1,0 +1,43 @@
+"""Runs the command in a fork of the test's own process. Under emulation, its imports alone would take seconds.
+
+The runner and its workers still start as they do for a user.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+
+# These would otherwise be imported late, and anew in each fork.
+import fsworkbench.analysis.report
+import fsworkbench.cli.progress
+import fsworkbench.preflight.schedule  # noqa: F401
+from fsworkbench.cli.main import main
+from tests.rig import COMMAND
+
+
+def run_forked(argv, environment):
+    assert tuple(argv[: len(COMMAND)]) == COMMAND
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        if not (child := os.fork()):
+            _be_the_command(argv[len(COMMAND) :], environment, out, errors)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        out.seek(0)
+        errors.seek(0)
+        return subprocess.CompletedProcess(argv, code, out.read(), errors.read())
+
+
+def _be_the_command(arguments, environment, out, errors):
+    code = 1
+    try:
+        os.environ.update(environment)
+        sys.argv, sys.stdout, sys.stderr = ["fsworkbench", *arguments], out, errors
+        main()
+    except SystemExit as end:
+        code = end.code
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        errors.flush()
+        os._exit(code)
