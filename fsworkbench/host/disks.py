@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import pyudev
@@ -25,25 +26,35 @@ _ANSWER_S = 25  # Enough for a hard disk to spin up.
 _udev = threading.local()  # Making a context starts a process, and one is not safe to share between threads.
 
 
-def _devices(**match: str) -> list[pyudev.Device]:
+def _context() -> pyudev.Context:
     try:
         context = _udev.context = getattr(_udev, "context", None) or pyudev.Context()
     except ImportError:
         raise Refusal(describe_missing(["libudev"])) from None
-    return list(context.list_devices(subsystem="block", **match))
+    return context
+
+
+def _whole_disks() -> Iterator[identity.Hardware]:
+    context = _context()
+    for link in filter(_is_disk, Path("/sys/block").glob("*")):
+        with suppress(pyudev.DeviceNotFoundError):
+            device = pyudev.Devices.from_sys_path(context, str(link))
+            yield identity.describe(Path(device.sys_path), device.properties)
 
 
 class Inventory:
     """Identities come from udev and sysfs. A device is opened only when its state is asked for, and only to read."""
 
     def __init__(self) -> None:
-        found = [identity.describe(Path(device.sys_path), device.properties) for device in _devices(DEVTYPE="disk")]
-        self._hardware = {disk.folder: disk for disk in sorted(found, key=_natural_order) if _is_disk(disk.folder)}
-        self._usage = Usage()
+        self._hardware = {disk.folder: disk for disk in sorted(_whole_disks(), key=_natural_order)}
         self.ids: dict[Path, str] = {}  # Of every disk, followed by its partitions.
         for disk, disk_id in identity.assign_ids(list(self._hardware.values())).items():
             self.ids[disk] = disk_id
             self.ids |= {part: f"{disk_id}-part{sysfs.read(part / 'partition')}" for part in sysfs.partitions(disk)}
+
+    @cached_property
+    def _usage(self) -> Usage:
+        return Usage()
 
     def unexamined(self, folder: Path, reason: str) -> Disk:
         hardware = self._hardware.get(folder) or self._hardware[folder.parent]
@@ -126,7 +137,7 @@ def roll_call() -> frozenset[tuple[object, ...]]:
     """Changes when a disk or a partition comes or goes, with or without a udev daemon. It opens no device."""
 
     def present() -> Iterator[tuple[object, ...]]:
-        for device in _devices():
+        for device in _context().list_devices(subsystem="block"):
             if size := sysfs.size_bytes(folder := Path(device.sys_path)):
                 yield folder, size, sysfs.attachment(folder), device.is_initialized
 

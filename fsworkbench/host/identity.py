@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from fsworkbench.host import sysfs
@@ -22,7 +23,7 @@ def describe(folder: Path, udev: Mapping[str, str]) -> Hardware:
     """From udev's properties, or from sysfs where no daemon has filled them in."""
 
     def first(properties: tuple[str, ...], attributes: tuple[str, ...]) -> str:
-        values = [udev.get(name, "") for name in properties] + [sysfs.read(folder / name) for name in attributes]
+        values = chain((udev.get(name, "") for name in properties), (sysfs.read(folder / name) for name in attributes))
         return next((" ".join(value.split()) for value in values if value.strip() and value.isprintable()), "")
 
     # Where a SCSI disk has a WWN, udev puts that in ID_SERIAL_SHORT, and the serial in ID_SCSI_SERIAL.

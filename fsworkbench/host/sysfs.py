@@ -10,7 +10,8 @@ SECTOR_BYTES = 512  # sysfs counts in these, whatever the device's own sector si
 def read(path: Path) -> str:
     """An attribute, or "" where this kernel or device has none."""
     try:
-        return os.fsdecode(path.read_bytes()).strip()
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall()).strip()
     except OSError:
         return ""
 
@@ -50,7 +51,11 @@ def whole_disk(folder: Path) -> Path:
 
 
 def partitions(folder: Path) -> list[Path]:
-    return sorted(marker.parent for marker in folder.glob("*/partition"))
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return []
+    return [folder / name for name in sorted(names) if os.access(f"{folder}/{name}/partition", os.F_OK)]
 
 
 def at_the_bottom(folder: Path) -> list[Path]:
