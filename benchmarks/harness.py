@@ -11,7 +11,7 @@ import sys
 import tempfile
 import termios
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -20,6 +20,13 @@ import tomli_w
 
 COMMAND = (sys.executable, "-m", "fsworkbench")
 _ROWS, _COLUMNS = 40, 120
+
+
+def output(*argv: object) -> str:
+    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{argv[0]} failed: {done.stdout[-2000:]}{done.stderr}")
+    return done.stdout.strip()
 
 
 class Workbench:
@@ -60,6 +67,26 @@ class Workbench:
         os.close(ours)
         return self.call("show", "last")["results"][0]["metrics"]
 
+    def on_virtual_disk(self, size: str, step: dict[str, Any], layout: dict[str, Any], *flags: str) -> Any:
+        (plan := self.home / "plan.toml").write_text(tomli_w.dumps({"layout": [layout], "step": [step]}))
+        return self.call("run", str(plan), "--virtual", size, "--scratch", str(self.folder), *flags)
+
+    @contextmanager
+    def ext4(self, size: str, *mkfs_options: str) -> Iterator[Path]:
+        """A new one, on a loop device that is set up as our virtual disks are."""
+        image, point = self.folder / "peer.img", self.folder / "peer"
+        with ExitStack() as later:
+            later.callback(image.unlink)
+            output("truncate", "--size", size, image)
+            later.callback(
+                output, "losetup", "--detach", loop := output("losetup", "-f", "--show", "--direct-io", image)
+            )
+            output("mkfs.ext4", "-q", *mkfs_options, loop)
+            point.mkdir(exist_ok=True)
+            output("mount", "-o", "noinit_itable", loop, point)
+            later.callback(output, "umount", point)
+            yield point
+
     def stop(self, run: Path) -> None:
         subprocess.run([*COMMAND, "stop", str(run)], env=self._environment, capture_output=True, check=True)
 
@@ -71,11 +98,19 @@ def workbench(parent: str) -> Iterator[Workbench]:
 
 
 def take_turns(ours: Callable[[], dict[str, float]], theirs: Callable[[], float], rounds: int, target: float) -> None:
-    """Each goes first in every other round, so that drift favours neither. `ours` gives its rates by title."""
-    turns = [(theirs(), ours())[::-1] if number % 2 else (ours(), theirs()) for number in range(rounds)]
+    """`ours` gives its rates by title."""
+    turns = alternately(ours, theirs, rounds)
     for title in turns[0][0]:
-        pairs = [(mine[title], peers) for mine, peers in turns]
-        ratios = sorted(mine / peers for mine, peers in pairs)
-        rates = " against ".join(f"{median(side):,.0f}" for side in zip(*pairs, strict=True))
-        spread = f"middle half {ratios[rounds // 4]:.2f} to {ratios[-1 - rounds // 4]:.2f}"
-        print(f"{title}: {median(ratios):.3f} ({spread}; {rates} ops/s). The target is {target}.", flush=True)
+        tell(title, [(mine[title], peers) for mine, peers in turns], "ops/s", target)
+
+
+def alternately(ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int) -> list[tuple[Any, Any]]:
+    """Each goes first in every other round, so that drift favours neither."""
+    return [(theirs(), ours())[::-1] if number % 2 else (ours(), theirs()) for number in range(rounds)]
+
+
+def tell(title: str, pairs: list[tuple[float, float]], unit: str, target: object) -> None:
+    ratios, quarter = sorted(mine / peers for mine, peers in pairs), len(pairs) // 4
+    sides = " against ".join(f"{median(side):,.{2 * (median(side) < 100)}f}" for side in zip(*pairs, strict=True))
+    spread = f"middle half {ratios[quarter]:.3g} to {ratios[-1 - quarter]:.3g}"
+    print(f"{title}: {median(ratios):.3f} ({spread}; {sides} {unit}). The target is {target}.", flush=True)

@@ -24,6 +24,6 @@ def fragment_bars(histogram: Histogram, most: int) -> Bars:
     return _bars(folded, keep, spell_size)
 
 
-def free_bars(histogram: Histogram, most: int) -> Bars:
+def size_bars(histogram: Histogram, most: int) -> Bars:
     """The first bin starts at nothing, but no extent is smaller than a block."""
     return _bars(histogram, most, lambda lower: spell_size(lower or 4096))

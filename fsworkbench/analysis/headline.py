@@ -14,7 +14,7 @@ _PHRASES = {
     },
     "age": {"fill": "{} full", "fragmented_bytes_share": "{} of data fragmented", "ops_per_s": "{} ops/s"},
     "scan": {"fragmented_bytes_share": "{} fragmented", "files": "{} files", "free_extents": "{} free extents"},
-    "defrag": {"fragmented_bytes_share": "{} fragmented", "fragments": "{} fragments"},
+    "defrag": {"fragmented_bytes_share": "{} fragmented", "fragments": "{} fragments", "moved_bytes": "{} moved"},
     "compress": {"space_saving": "saves {}", "write_bytes_per_s": "writes {}", "read_bytes_per_s": "reads {}"},
 }
 _OF_BENCH = {

@@ -10,31 +10,21 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from fsworkbench.analysis.look import Look, bar, explained
+from fsworkbench.analysis.scan_report import ScanDetails, VolumePicture
 from fsworkbench.analysis.sections import sections
+from fsworkbench.analysis.series import Series
 from fsworkbench.analysis.table import Column, Section
 from fsworkbench.plan.metrics import METRICS
 from fsworkbench.plan.units import format_duration
 from fsworkbench.record.events import NOT_ASKED_FOR
 from fsworkbench.record.state import RunState
-from fsworkbench.record.warnings import CONDITIONS, WARNINGS
+from fsworkbench.record.warnings import CONDITIONS
 
+_USUAL_LOOK = Look()
 _GAP = 2
-_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#") | {ord("×"): "x"}
+_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#") | {ord("×"): "x", ord("→"): ">"}
 _BAR_LEAST, _BAR_MOST = 10, 28
-
-
-@dataclass(frozen=True)
-class Look:
-    heading: str = "bold"
-    bar: str = "cyan"
-    muted: str = "dim"
-    warning: str = "yellow"
-    error: str = "red"
-
-
-def bar(share: float, width: int, ascii_only: bool = False) -> str:
-    """Not quite the height of a row, so that one bar stands apart from the next."""
-    return ("#" if ascii_only else "▆") * round(min(max(share, 0), 1) * width)
 
 
 @dataclass(frozen=True)
@@ -53,7 +43,8 @@ class _SectionTable:
             del widths[spare]
         bar_width = min(options.max_width - sum(widths.values()), _BAR_MOST) if section.bar else 0
         columns: list[Column] = list(widths)
-        rows = [[Text(cells[column][at]) for column in columns] for at in range(len(section.rows))]
+        signs = _PLAIN_LEVELS if options.ascii_only else {}
+        rows = [[Text(cells[column][at].translate(signs)) for column in columns] for at in range(len(section.rows))]
         table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style=look.muted)
         for column in columns:
             style = look.warning if column.title == "Warnings" else ""
@@ -80,7 +71,7 @@ class _Finding:
         yield Text(self.text.translate(_PLAIN_LEVELS) if options.ascii_only else self.text)
 
 
-def report(state: RunState, look: Look = Look(), in_detail: bool = False) -> Group:
+def report(state: RunState, look: Look = _USUAL_LOOK, in_detail: bool = False) -> Group:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.started_at))
     took = format_duration(state.elapsed_s())
     parts: list[RenderableType] = [
@@ -92,6 +83,7 @@ def report(state: RunState, look: Look = Look(), in_detail: bool = False) -> Gro
         parts += [Text(), Text(section.title, look.heading)] if section.title else []
         body = Group(*[_SectionTable(section, look)] * bool(section.rows), *map(_Finding, section.findings))
         parts.append(body if section.title else Padding(body, (0, 0, 0, 2), expand=False))
+    parts += _scans(state, look) if in_detail else ()
     if not state.results:
         parts += [
             Text(),
@@ -99,6 +91,16 @@ def report(state: RunState, look: Look = Look(), in_detail: bool = False) -> Gro
         ]
     notes = [*_unfinished(state, look), *_notes(state, look)]
     return Group(*parts, *[Text()] * bool(notes), *notes)
+
+
+def _scans(state: RunState, look: Look) -> Iterator[RenderableType]:
+    """A step that was asked only to scan is shown in full, and the others as a map."""
+    for result in (one for one in state.results if "files" in one.metrics):
+        title = Text(f"\n{Series([result]).layout}, {result.state} (step {result.step}, {result.task})", look.heading)
+        if result.task == "scan":
+            yield from (title, ScanDetails(result, look))
+        elif result.volume_map:
+            yield from (title, VolumePicture(result.volume_map, look))
 
 
 def _unfinished(state: RunState, look: Look) -> Iterator[Text]:
@@ -126,7 +128,3 @@ def _notes(state: RunState, look: Look) -> Iterator[Text]:
     for condition in dict.fromkeys(word for result in state.results for word in result.conditions):
         yield Text(f"{condition}: {CONDITIONS.get(condition, '')}", look.muted)
     yield from (Text(notice, look.muted) for notice in dict.fromkeys(state.notices))
-
-
-def explained(warning: str, look: Look) -> Text:
-    return Text.assemble((warning, look.warning), f": {WARNINGS.get(warning, '')}")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from fsworkbench.analysis import aging
 from fsworkbench.analysis.benchmarks import benchmarks
 from fsworkbench.analysis.series import Series, series_of
-from fsworkbench.analysis.table import DOUBTS, STATE, Column, Section, grouped, metric
-from fsworkbench.record.events import DIRECTORY, RAW
+from fsworkbench.analysis.table import DOUBTS, Column, Section, grouped, metric
+from fsworkbench.record.events import RAW
 from fsworkbench.record.state import Result
 
 
@@ -14,27 +15,12 @@ def sections(results: list[Result], in_detail: bool = False) -> list[Section]:
     several = len({one.layout for one in series if one.first.task != "compress" and one.first.state != RAW}) > 1
     layout = [Column("Layout", lambda series: series.layout, is_label=True)] * several
     found = [*benchmarks([one for one in series if one.first.task == "bench"], layout, in_detail)]
+    if aged := [one for one in series if one.first.task == "age"]:
+        found += aging.aging(aged, layout)
     if scanned := [one for one in series if "files" in one.first.metrics]:
-        found.append(_fragmentation(scanned, layout))
+        found.append(aging.fragmentation(scanned, layout))
+    found += aging.cures([one for one in series if one.first.task == "defrag"])
     return found + list(_compression([one for one in series if one.first.task == "compress"]))
-
-
-def _fragmentation(rows: list[Series], layout: list[Column]) -> Section:
-    columns = [*layout, STATE, Column("After", lambda one: one.first.task, 4, is_label=True)]
-    columns += [metric("Data fragmented", "fragmented_bytes_share"), metric("Files", "files", 1)]
-    columns += [metric("Fragments", "fragments", 1), metric("Free extents", "free_extents", 2)]
-    columns += [
-        metric("Largest", "largest_free_bytes", 3),
-        Column("Full", lambda one: one.text("fill") * (one.layout != DIRECTORY), 5),
-        metric("Took", "elapsed_s", 6),
-    ]
-    findings = [
-        f"{f'On {one.layout}, defrag' if layout else 'Defrag'} took fragmented files from "
-        f"{one.text('fragmented_files_before')} to {one.text('fragmented_files')}."
-        for one in rows
-        if one.mean("fragmented_files_before")
-    ]
-    return Section("Fragmentation", rows, [*columns, DOUBTS], findings=findings)
 
 
 def _compression(series: list[Series]) -> Iterator[Section]:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say
+from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say, warn
 from fsworkbench.errors import InputError, Refusal
 from fsworkbench.plan.units import format_size
 
@@ -72,10 +72,7 @@ def scan(path: str, as_json: bool) -> None:
     from fsworkbench.analysis.scan_report import scan_report
     from fsworkbench.client.scanning import scan_now
 
-    if not (os.path.isdir(path) or os.path.isfile(path)):
-        raise InputError(f"{path} does not exist, or is neither a folder nor a file. Name one that is mounted.")
-    if not os.access(path, os.R_OK, effective_ids=True):
-        raise Refusal(f"{path} cannot be read. Run as its owner, or with sudo.")
+    _require_readable(path)
     result = scan_now(Path(path).resolve())
     if as_json:
         print_json(result.model_dump())
@@ -83,4 +80,40 @@ def scan(path: str, as_json: bool) -> None:
         print_rich(scan_report(result))
 
 
-COMMANDS = (scan, disks, doctor, presets)
+@click.command()
+@click.argument("path")
+@click.option("-o", "--output", metavar="FILE", help="Save it in this new file, instead of printing it.")
+def learn(path: str, output: str | None) -> None:
+    """Make an aging profile of the files under PATH. Reads only sizes, depths and times, and keeps no names."""
+    from pathlib import Path
+
+    from fsworkbench.fragmentation import learning
+    from fsworkbench.plan.profiles import as_toml
+
+    _require_readable(path)
+    if not os.path.isdir(path):
+        raise InputError(f"{path} is one file. Name a folder.")
+    if output and (os.path.lexists(output) or not os.access(Path(output).parent, os.W_OK)):
+        raise InputError(f"{output} {'exists already' if os.path.lexists(output) else 'cannot be made'}. Name another.")
+    lesson = learning.learn(Path(path).resolve())
+    if lesson.unreadable:
+        warn(f"{lesson.unreadable:,} of the files and folders vanished or could not be read, and are left out.")
+    if not lesson.bytes_by_size.total():
+        raise InputError(f"{path} has no file with any data, so there is nothing to learn from.")
+    profile = lesson.profile()
+    if not output:
+        say(as_toml(profile).rstrip())
+        return
+    with open(output, "x") as file:
+        file.write(as_toml(profile))
+    say(f"{profile['description']} To age with it, give an age step this file as its profile: {output}")
+
+
+def _require_readable(path: str) -> None:
+    if not (os.path.isdir(path) or os.path.isfile(path)):
+        raise InputError(f"{path} does not exist, or is neither a folder nor a file. Name one that is mounted.")
+    if not os.access(path, os.R_OK, effective_ids=True):
+        raise Refusal(f"{path} cannot be read. Run as its owner, or with sudo.")
+
+
+COMMANDS = (scan, learn, disks, doctor, presets)

@@ -22,7 +22,5 @@ def scan_now(path: Path) -> Result:
         task="scan",
         title="scan",
         params={"task": "scan", "path": str(path), "filesystem": mount.filesystem},
-        metrics=found.metrics,
-        histograms=found.histograms,
-        warnings=found.warnings,
+        **{name: value for name, value in found if name in Result.model_fields},
     )

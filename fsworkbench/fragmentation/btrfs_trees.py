@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fsworkbench.fragmentation.extents import Extent
-from fsworkbench.fragmentation.fsmap import join_adjacent
+from fsworkbench.fragmentation.free_space import Stretch
 from fsworkbench.fragmentation.ioctl import read_write
 
 _KEY = struct.Struct("=QQQQQQQIII36xQ")
@@ -82,7 +82,7 @@ def stored_bytes(fd: int) -> int:
     return inline + sum(extents.values())
 
 
-def free_extents(fd: int) -> Iterator[int]:
+def stretches(fd: int) -> Iterator[Stretch]:
     """Room for data as of the last commit: gaps in the data block groups, then what no block group has taken."""
     device_bytes, starts, ends, copies = {}, [], [], 1.0
     for item in _search(fd, _CHUNK_TREE):
@@ -92,9 +92,14 @@ def free_extents(fd: int) -> Iterator[int]:
             starts.append(item.offset)
             ends.append(item.offset + chunk[0])
             copies = _raw_bytes_per_byte(chunk[1], chunk[2])
-    pieces = _free_pieces(fd, os.fstatvfs(fd).f_frsize)
-    yield from join_adjacent(p for p in pieces if (group := bisect_right(starts, p[0])) and p[0] < ends[group - 1])
-    yield from (int(gap / copies) for gap in _unallocated(fd, device_bytes))
+            yield Stretch(item.offset, chunk[0], is_volume=True)
+    for start, length in _free_pieces(fd, os.fstatvfs(fd).f_frsize):
+        if (group := bisect_right(starts, start)) and start < ends[group - 1]:
+            yield Stretch(start, length)
+    start = _MAX + 1  # These have no address yet, so they go last, each apart from the next.
+    for gap in _unallocated(fd, device_bytes):
+        yield from (Stretch(start, int(gap / copies), is_volume) for is_volume in (True, False))
+        start += gap + 1
 
 
 def _free_pieces(fd: int, sector_bytes: int) -> Iterator[tuple[int, int]]:

@@ -13,6 +13,8 @@ _FS_IOC_FIEMAP = read_write(ord("f"), 11, _HEADER.size)
 _PER_CALL = 128
 _END = 2**64 - 1
 _LAST, _UNKNOWN, _DELALLOC, _ENCODED, _INLINE = 0x1, 0x2, 0x4, 0x8, 0x200
+_ASK_FIRST = _HEADER.pack(0, _END, 0, 0, 1, 0) + bytes(_EXTENT.size)
+_read_first = struct.Struct("=48xQ16xI12x").unpack
 
 
 class Extent(NamedTuple):
@@ -30,6 +32,15 @@ class Pending(Exception):
 
 class Unmapped(Exception):
     """The kernel does not say enough to tell where the file lies."""
+
+
+def only_extent_length(fd: int) -> int:
+    """0 unless the file is one plain extent."""
+    try:
+        length, flags = _read_first(fcntl.ioctl(fd, _FS_IOC_FIEMAP, _ASK_FIRST))
+    except OSError:
+        return 0
+    return length if flags & (_LAST | _UNKNOWN | _DELALLOC | _ENCODED | _INLINE) == _LAST else 0
 
 
 def fiemap(fd: int) -> Iterator[Extent]:
@@ -57,18 +68,20 @@ def fiemap(fd: int) -> Iterator[Extent]:
             return
 
 
-def count_fragments(extents: Iterable[Extent]) -> tuple[int, int]:
-    """The fragments, and the bytes of the file in them. A gap on the volume that equals a hole is no break."""
-    fragments = mapped_bytes = 0
-    previous = None
-    for extent in extents:
-        if previous is None or not continues(previous, extent):
-            fragments += 1
-        mapped_bytes += extent.length
+def join(extents: Iterable[Extent]) -> tuple[list[Extent], int]:
+    """The fragments, and how many extents they were made of. A gap on the volume that equals a hole is no break."""
+    fragments: list[Extent] = []
+    count, previous = 0, None
+    for count, extent in enumerate(extents, 1):  # noqa: B007
+        if previous and _continues(previous, extent):
+            logical, physical, length, stored = fragments[-1]
+            fragments[-1] = Extent(logical, physical, length + extent.length, stored + extent.stored)
+        else:
+            fragments.append(extent)
         previous = extent
-    return fragments, mapped_bytes
+    return fragments, count
 
 
-def continues(previous: Extent, extent: Extent) -> bool:
+def _continues(previous: Extent, extent: Extent) -> bool:
     hole = extent.logical - previous.logical - previous.length
     return extent.physical - previous.physical - previous.stored in (0, hole)

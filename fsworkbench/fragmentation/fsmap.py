@@ -1,9 +1,11 @@
 """The extents of free space on ext4 and XFS, from FS_IOC_GETFSMAP."""
 
 import fcntl
+import os
 import struct
 from collections.abc import Iterator
 
+from fsworkbench.fragmentation.free_space import Stretch
 from fsworkbench.fragmentation.ioctl import read_write
 
 _COUNTS = struct.Struct("=IIII48x")
@@ -16,34 +18,24 @@ _OWNER_FREE = 1
 _HIGHEST_KEY = _RECORD.pack(2**32 - 1, 2**32 - 1, 2**64 - 1, 2**64 - 1, 2**64 - 1, 0)
 
 
-def _free_records(fd: int) -> Iterator[tuple[int, int, int]]:
+def _records(fd: int) -> Iterator[tuple[int, int, int, int, int, int]]:
     low_key = bytes(_RECORD.size)
     while True:
         buffer = bytearray(_COUNTS.pack(0, 0, _PER_CALL, 0) + low_key + _HIGHEST_KEY + bytes(_PER_CALL * _RECORD.size))
         fcntl.ioctl(fd, _FS_IOC_GETFSMAP, buffer)
         records = buffer[_HEAD_BYTES:][: _COUNTS.unpack_from(buffer)[3] * _RECORD.size]
-        for device, flags, physical, owner, _, length in _RECORD.iter_unpack(records):
-            if flags & _SPECIAL_OWNER and owner == _OWNER_FREE:
-                yield device, physical, length
-            if flags & _LAST:
-                return
-        if not records:
+        yield from _RECORD.iter_unpack(records)
+        if not records or _RECORD.unpack(low_key := bytes(records[-_RECORD.size :]))[1] & _LAST:
             return
-        low_key = bytes(records[-_RECORD.size :])
 
 
-def free_extents(fd: int) -> Iterator[int]:
-    """The length of each free extent of the filesystem that holds `fd`."""
-    return join_adjacent(((device << 64) + physical, length) for device, physical, length in _free_records(fd))
-
-
-def join_adjacent(pieces: Iterator[tuple[int, int]]) -> Iterator[int]:
-    """From (start, length) in order, the lengths of the runs. The kernel cuts runs at its own boundaries."""
-    end = run = 0
-    for start, length in pieces:
-        if run and start != end:
-            yield run
-            run = 0
-        run, end = run + length, start + length
-    if run:
-        yield run
+def stretches(fd: int) -> Iterator[Stretch]:
+    """Of the filesystem that holds `fd`. An outside log or a realtime device comes after its main one."""
+    own = os.fstat(fd).st_dev
+    ends: dict[int, int] = {}
+    for device, flags, physical, owner, _, length in _records(fd):
+        base = 0 if device == own else device << 64
+        ends[base] = physical + length
+        if owner == _OWNER_FREE and flags & _SPECIAL_OWNER:
+            yield Stretch(base + physical, length)
+    yield from (Stretch(base, end, is_volume=True) for base, end in ends.items())

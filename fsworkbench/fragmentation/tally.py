@@ -1,117 +1,121 @@
-"""Adds files and free extents up into the figures and histograms of a scan, in memory that does not grow."""
+"""Adds files up into the figures and histograms of a scan, in memory that does not grow."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from fsworkbench.fragmentation.extents import Pending, Unmapped
-from fsworkbench.fragmentation.walk import Visit
-from fsworkbench.record.events import Histogram, Metrics, Survey
+from fsworkbench.fragmentation.bins import FRAGMENT_BINS, SIZE_BINS, fragment_bin, histogram, size_bin
+from fsworkbench.fragmentation.extents import Extent, join
+from fsworkbench.fragmentation.volume_map import Layer
+from fsworkbench.record.events import Metrics, Survey, TornFile
 
-FRAGMENT_BINS = [2**power for power in range(11)]
-FREE_BINS = [0, *(2**power for power in range(13, 31))]
 _DOUBTS = {"unmapped_files": "fragments-unknown", "pending_files": "pending", "unreadable_entries": "unreadable"}
-
-# From an open file to its fragments, and its bytes in them. Raises Pending or Unmapped.
-CountFragments = Callable[[int], tuple[int, int]]
+_COUNTED = ("fragments", "whole_files", "fragmented_files", "files_over_5_fragments", "files_over_10_fragments")
+_BINS = {
+    "files_by_fragments": FRAGMENT_BINS,
+    "bytes_by_fragments": FRAGMENT_BINS,
+    "fragments_by_size": SIZE_BINS,
+    "bytes_by_fragment_size": SIZE_BINS,
+    "files_by_file_size": SIZE_BINS,
+    "fragmented_files_by_file_size": SIZE_BINS,
+    "fragments_by_file_size": SIZE_BINS,
+}
+_WORST = 10
 
 
 @dataclass
 class FileTally:
-    counts: Counter[str] = field(default_factory=Counter)
-    files_by_bin: Counter[int] = field(default_factory=Counter)
-    bytes_by_bin: Counter[int] = field(default_factory=Counter)
-    max_fragments: int = 0
+    """`torn` lists the fragmented files, and `data` maps all of them, only where they are asked for."""
 
-    def add(self, visit: Visit, count_fragments: CountFragments, block_bytes: int) -> int:
-        """Returns the file's fragments, or 0 if they are not known."""
-        counts = self.counts
-        if visit.fd is None or visit.status is None:
-            counts["unreadable_entries"] += 1
-            return 0
-        counts["files"] += 1
-        counts["file_bytes"] += visit.status.st_size
-        try:
-            fragments, mapped_bytes = count_fragments(visit.fd)
-        except (Pending, Unmapped) as unknown:
-            counts["pending_files" if isinstance(unknown, Pending) else "unmapped_files"] += 1
-            return 0
-        if fragments:
-            counts["fragments"] += fragments
-            counts["breaks"] += fragments - 1
-            counts["joints"] += max(fragments, -(-mapped_bytes // block_bytes)) - 1
-            slot = min(fragments.bit_length(), len(FRAGMENT_BINS)) - 1
-            self.files_by_bin[slot] += 1
-            self.bytes_by_bin[slot] += mapped_bytes
-            self.max_fragments = max(self.max_fragments, fragments)
-        return fragments
+    block_bytes: int
+    fragmented: Layer
+    torn: list[str] | None = None
+    data: Layer | None = None
+    counts: Counter[str] = field(default_factory=Counter)
+    bins: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    worst: list[tuple[int, int, str]] = field(default_factory=list)
+
+    def add(self, path: str, size: int, extents: Iterable[Extent]) -> None:
+        """Adds nothing if the extents cannot all be had."""
+        fragments, pieces = join(extents)
+        self.counts.update(files=1, file_bytes=size)
+        if not fragments:
+            return
+        self._count(len(fragments), sum(one.length for one in fragments), pieces)
+        for one in fragments:
+            self.bins["fragments_by_size"][slot := size_bin(one.length)] += 1
+            self.bins["bytes_by_fragment_size"][slot] += one.length
+            if fragments[1:2]:
+                self.fragmented.paint(one.physical, one.stored)
+            if self.data:
+                self.data.paint(one.physical, one.stored)
+        if len(fragments) > 1:
+            self._rank([(len(fragments), size, path)])
+            if self.torn is not None:
+                self.torn.append(path)
+
+    def add_whole(self, lengths: dict[int, int], file_bytes: int) -> None:
+        """Many files of one extent each, counted by its length."""
+        self.counts.update(files=sum(lengths.values()), file_bytes=file_bytes)
+        for length, files in lengths.items():
+            self._count(1, length, 1, files)
+            self.bins["fragments_by_size"][slot := size_bin(length)] += files
+            self.bins["bytes_by_fragment_size"][slot] += files * length
+
+    def _count(self, fragments: int, length: int, extents: int, files: int = 1) -> None:
+        counts, bins, blocks = self.counts, self.bins, -(-length // self.block_bytes)
+        counts["fragments"] += files * fragments
+        counts["whole_files" if fragments == 1 else "fragmented_files"] += files
+        counts["files_over_5_fragments"] += files * (fragments > 5)
+        counts["files_over_10_fragments"] += files * (fragments > 10)
+        counts["joints"] += files * (max(fragments, blocks) - 1)
+        counts["blocks"] += files * blocks
+        # e4defrag allows a file an extent for each 16 block groups, of 8 blocks for each byte of a block.
+        counts["needless_extents"] += files * max(extents - 1 - (blocks - 1) // (16 * 8 * self.block_bytes), 0)
+        bins["files_by_fragments"][slot := fragment_bin(fragments)] += files
+        bins["bytes_by_fragments"][slot] += files * length
+        bins["files_by_file_size"][slot := size_bin(length)] += files
+        bins["fragmented_files_by_file_size"][slot] += files * (fragments > 1)
+        bins["fragments_by_file_size"][slot] += files * fragments
+
+    def _rank(self, more: list[tuple[int, int, str]]) -> None:
+        for one in more:
+            (heapq.heappush if len(self.worst) < _WORST else heapq.heappushpop)(self.worst, one)
 
     def include(self, other: "FileTally") -> None:
         self.counts.update(other.counts)
-        self.files_by_bin.update(other.files_by_bin)
-        self.bytes_by_bin.update(other.bytes_by_bin)
-        self.max_fragments = max(self.max_fragments, other.max_fragments)
+        for name, values in other.bins.items():
+            self.bins[name].update(values)
+        self.fragmented.bytes.update(other.fragmented.bytes)
+        self._rank(other.worst)
+        if self.torn is not None:
+            self.torn += other.torn or []
 
     def survey(self) -> Survey:
-        counts = self.counts
+        counts, by_bytes = self.counts, self.bins["bytes_by_fragments"]
         metrics: Metrics = {name: counts[name] for name in ("files", "file_bytes", *_DOUBTS)}
         warnings = [warning for name, warning in _DOUBTS.items() if counts[name]]
         if warnings and not counts["fragments"]:
             return Survey(metrics=metrics, histograms={}, warnings=warnings)
-        metrics["fragments"] = counts["fragments"]
-        metrics["fragmented_files"] = self.files_by_bin.total() - self.files_by_bin[0]
-        metrics["max_fragments"] = self.max_fragments
-        if placed_bytes := self.bytes_by_bin.total():
-            metrics["fragmented_bytes_share"] = (placed_bytes - self.bytes_by_bin[0]) / placed_bytes
-            metrics["layout_score"] = 1 - counts["breaks"] / max(counts["joints"], 1)
-        histograms = {
-            "files_by_fragments": _histogram(FRAGMENT_BINS, self.files_by_bin),
-            "bytes_by_fragments": _histogram(FRAGMENT_BINS, self.bytes_by_bin),
-        }
-        return Survey(metrics=metrics, histograms=histograms, warnings=warnings)
+        metrics |= {name: counts[name] for name in _COUNTED}
+        metrics["max_fragments"] = max(self.worst)[0] if self.worst else min(counts["fragments"], 1)
+        if placed_bytes := by_bytes.total():
+            breaks = counts["fragments"] - counts["whole_files"] - counts["fragmented_files"]
+            metrics["fragmented_bytes_share"] = (placed_bytes - by_bytes[0]) / placed_bytes
+            metrics["mean_fragment_bytes"] = placed_bytes / counts["fragments"]
+            metrics["layout_score"] = 1 - breaks / max(counts["joints"], 1)
+        return Survey(
+            metrics=metrics,
+            histograms={name: histogram(lower, self.bins[name]) for name, lower in _BINS.items()},
+            warnings=warnings,
+            worst_files=[
+                TornFile(path=_as_text(path), size_bytes=size, fragments=fragments)
+                for fragments, size, path in sorted(self.worst, reverse=True)
+            ],
+        )
 
 
-def survey_free_space(lengths: Iterable[int]) -> Survey:
-    extents: Counter[int] = Counter()
-    free: Counter[int] = Counter()
-    largest = 0
-    for length in lengths:
-        slot = _free_slot(length)
-        extents[slot] += 1
-        free[slot] += length
-        largest = max(largest, length)
-    return Survey(
-        metrics={"free_bytes": free.total(), "free_extents": extents.total(), "largest_free_bytes": largest},
-        histograms={
-            "free_extents_by_size": _histogram(FREE_BINS, extents),
-            "free_bytes_by_size": _histogram(FREE_BINS, free),
-        },
-    )
-
-
-def survey_free_counts(counts: Counter[int], free_bytes: int) -> Survey:
-    """Where sizes are known only to a power of two, so is nothing that would have to add them up."""
-    extents: Counter[int] = Counter()
-    for length, count in counts.items():
-        extents[_free_slot(length)] += count
-    return Survey(
-        metrics={"free_bytes": free_bytes, "free_extents": extents.total()},
-        histograms={"free_extents_by_size": _histogram(FREE_BINS, extents)},
-    )
-
-
-def _free_slot(length: int) -> int:
-    return min(max(length.bit_length() - 13, 0), len(FREE_BINS) - 1)
-
-
-def combine(files: Survey, free: Survey, estimate: bool = False) -> Survey:
-    return Survey(
-        estimate=estimate,
-        metrics=files.metrics | free.metrics,
-        histograms=files.histograms | free.histograms,
-        warnings=files.warnings + free.warnings,
-    )
-
-
-def _histogram(lower: list[int], values: Counter[int]) -> Histogram:
-    return Histogram(lower=list(lower), values=[values[slot] for slot in range(len(lower))])
+def _as_text(path: str) -> str:
+    """A name is any bytes, and JSON holds only text."""
+    return path.removeprefix("./").encode(errors="surrogateescape").decode(errors="backslashreplace")

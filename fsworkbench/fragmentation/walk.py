@@ -2,14 +2,16 @@
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fsworkbench.host.mounts import mount_id, read_mounts
 
-_OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+SNAPSHOTS = ".fsworkbench-snapshots"  # Where aging keeps its own on Btrfs. They would count each file many times.
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,84 +24,112 @@ class Visit:
     status: os.stat_result | None
 
 
-@dataclass
-class _Level:
+@dataclass(slots=True)
+class Folder:
+    """Open until the next one is asked for. `path` is relative to the root, and may be longer than PATH_MAX."""
+
     fd: int
     path: str
-    folders: list[str] = field(default_factory=list)
+    depth: int
+    mount_points: frozenset[str]
+    inner: list[str] = field(default_factory=list)
+
+    def files(self) -> Iterator[os.DirEntry[str]]:
+        """Must be gone through, since it also finds the folders inside."""
+        mount_points = self.mount_points
+        with suppress(FileNotFoundError), os.scandir(self.fd) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    if entry.name not in mount_points or not self._is_mounted_over(entry.name):
+                        yield entry
+                elif entry.is_dir(follow_symlinks=False) and entry.name != SNAPSHOTS:
+                    self.inner.append(entry.name)
+
+    def _is_mounted_over(self, name: str) -> bool:
+        try:
+            fd = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=self.fd)
+        except OSError:
+            return False
+        try:
+            return mount_id(fd) != mount_id(self.fd)
+        finally:
+            os.close(fd)
+
+
+class Links:
+    """The files with several names that have been met, at a bit each."""
+
+    def __init__(self) -> None:
+        self._pages: defaultdict[tuple[int, int], int] = defaultdict(int)
+
+    def is_new(self, status: os.stat_result) -> bool:
+        if status.st_nlink < 2:
+            return True
+        page, bit = (status.st_dev, status.st_ino >> 12), 1 << (status.st_ino & 4095)
+        before = self._pages[page]
+        self._pages[page] = before | bit
+        return not before & bit
 
 
 def open_quietly(name: str | Path, parent: int | None = None, flags: int = 0) -> int:
     """Listing a folder sets its access time, unless its owner or root asks that it does not."""
     try:
-        return os.open(name, _OPEN | flags | os.O_NOATIME, dir_fd=parent)
+        return os.open(name, OPEN | flags | os.O_NOATIME, dir_fd=parent)
     except PermissionError:
-        return os.open(name, _OPEN | flags, dir_fd=parent)
+        return os.open(name, OPEN | flags, dir_fd=parent)
 
 
-def walk(root: Path) -> Generator[Visit, None, None]:
-    """All the files of one folder come together. Paths are relative to `root`, and may be longer than PATH_MAX."""
-    linked: set[tuple[int, int]] = set()
-    if not root.is_dir():
-        yield from _visit(None, "", str(root), linked, None)
-        return
-    mounted_names = {mount.point.name for mount in read_mounts()}
-    levels = [_Level(open_quietly(root, flags=os.O_DIRECTORY), ".")]
+def folders(root: Path) -> Generator[Folder | None, None, None]:
+    """None stands for one that vanished or could not be opened."""
+    mount_points = frozenset(mount.point.name for mount in read_mounts())
+    levels = [Folder(open_quietly(root, flags=os.O_DIRECTORY), ".", 0, mount_points)]
     try:
         mount = mount_id(levels[0].fd)
+        yield levels[0]
         while levels:
             level = levels[-1]
-            for name in _list(level):
-                yield from _visit(level.fd, level.path, name, linked, mount if name in mounted_names else None)
-            yield from _descend(levels, mount)
+            if not level.inner:
+                os.close(levels.pop().fd)
+                continue
+            name = level.inner.pop()
+            try:
+                fd = open_quietly(name, level.fd, os.O_DIRECTORY)
+            except OSError:
+                yield None
+                continue
+            if not level.inner:  # Closed early, so that a deep chain needs few descriptors.
+                os.close(levels.pop().fd)
+            levels.append(Folder(fd, f"{level.path}/{name}", level.depth + 1, mount_points))
+            if name not in mount_points or mount_id(fd) == mount:
+                yield levels[-1]
     finally:
         for level in levels:
             os.close(level.fd)
 
 
-def _list(level: _Level) -> Iterator[str]:
-    """Yields the files, and notes the folders for later."""
-    with suppress(FileNotFoundError), os.scandir(level.fd) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                level.folders.append(entry.name)
-            elif entry.is_file(follow_symlinks=False):
-                yield entry.name
+def walk(root: Path) -> Generator[Visit, None, None]:
+    """All the files of one folder come together."""
+    links = Links()
+    if not root.is_dir():
+        yield from _visit(None, "", str(root), links)
+        return
+    with closing(folders(root)) as found:
+        for folder in found:
+            if folder is None:
+                yield Visit("", "", None, None)
+                continue
+            for entry in folder.files():
+                yield from _visit(folder.fd, folder.path, entry.name, links)
 
 
-def _descend(levels: list[_Level], mount: int) -> Iterator[Visit]:
-    """Put the next folder on top. A level with nothing left is closed first, so that a deep chain needs few fds."""
-    while levels:
-        level, entered = levels[-1], None
-        if level.folders:
-            name = level.folders.pop()
-            try:
-                entered = _Level(open_quietly(name, level.fd, os.O_DIRECTORY), f"{level.path}/{name}")
-            except OSError:
-                yield Visit(level.path, name, None, None)
-        if not level.folders:
-            os.close(levels.pop().fd)
-        if entered and mount_id(entered.fd) == mount:
-            levels.append(entered)
-            return
-        if entered:
-            os.close(entered.fd)
-
-
-def _visit(
-    parent: int | None, folder: str, name: str, linked: set[tuple[int, int]], mount: int | None
-) -> Iterator[Visit]:
+def _visit(parent: int | None, folder: str, name: str, links: Links) -> Iterator[Visit]:
     try:
-        fd = os.open(name, _OPEN, dir_fd=parent)
+        fd = os.open(name, OPEN, dir_fd=parent)
     except OSError:
         yield Visit(folder, name, None, None)
         return
     try:
-        status = os.fstat(fd)
-        inode = (status.st_dev, status.st_ino)
-        if stat.S_ISREG(status.st_mode) and inode not in linked and (mount is None or mount_id(fd) == mount):
-            if status.st_nlink > 1:
-                linked.add(inode)
+        if stat.S_ISREG((status := os.fstat(fd)).st_mode) and links.is_new(status):
             yield Visit(folder, name, fd, status)
     finally:
         os.close(fd)

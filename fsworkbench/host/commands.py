@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from fsworkbench.errors import Refusal, WorkbenchError
 from fsworkbench.host.tools import describe_missing, find_tool
@@ -76,29 +77,34 @@ def stream(
     log_output: bool = True,
     tick_s: float = TICK_S,
     in_bulk: bool = False,
+    reads: IO[bytes] | None = None,
+    writes: IO[bytes] | None = None,
 ) -> Generator[str | None, None, None]:
     """Yield each line of output, and None at every quiet tick. Closing the generator kills the command.
 
-    `text` is a short input for it. `in_bulk` yields as many whole lines at once as have come.
+    `text` is a short input for it. `in_bulk` yields as many whole lines at once as have come. Where it
+    `reads` or `writes` a file, that is its input or its output, and the lines are those of its errors.
     Only for the main thread: the command dies with the thread that started it.
     """
     child = subprocess.Popen(
         argv,
         executable=_resolve(argv),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stdin=reads or subprocess.PIPE,
+        stdout=writes or subprocess.PIPE,
+        stderr=subprocess.PIPE if writes else subprocess.STDOUT,
         cwd=cwd,
         env=_environment(),
         process_group=0,
         preexec_fn=_before_exec(cgroups),
     )
-    assert child.stdin and child.stdout
-    with suppress(BrokenPipeError), child.stdin:
-        child.stdin.write(text.encode())
+    pipe = child.stdout or child.stderr
+    assert pipe
+    if child.stdin:
+        with suppress(BrokenPipeError), child.stdin:
+            child.stdin.write(text.encode())
     tail: deque[str] = deque(maxlen=200)
     try:
-        for line in _lines(child.stdout.fileno(), tick_s, in_bulk):
+        for line in _lines(pipe.fileno(), tick_s, in_bulk):
             if line is not None:
                 tail.append(line)
                 if log_output:
@@ -107,7 +113,7 @@ def stream(
         while not _has_ended(child):
             yield None
     finally:
-        child.stdout.close()
+        pipe.close()
         _end_group(child)
         LOG.info("[exit %s]", child.returncode)
     if child.returncode:
@@ -159,6 +165,10 @@ def _end_group(child: subprocess.Popen[bytes]) -> None:
         while child.returncode is not None and time.monotonic() < deadline:
             if not os.waitpid(-child.pid, os.WNOHANG)[0]:
                 time.sleep(0.01)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 def adopt_orphans() -> None:

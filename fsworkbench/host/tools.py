@@ -56,6 +56,11 @@ def find_tool(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, folders)))
 
 
+def located(argv: tuple[str, ...]) -> tuple[str, ...]:
+    """For a worker, which runs it by itself."""
+    return (find_tool(argv[0]) or argv[0], *argv[1:])
+
+
 def missing_tools(names: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if not find_tool(name)]
 

@@ -17,6 +17,7 @@ from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import MIB
 
 _TABLE_BYTES = 4 * MIB
+SPARE = Layout.model_validate({"filesystem": "ext4", "mkfs_options": "-m 0 -i 8192"})
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,12 @@ class Members:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """`parts` are the filesystem and the volume, by the UUID of each."""
+    """`parts` are the filesystem and the volume, by the UUID of each. `making` are the last actions, from mkfs on."""
 
     stack: Stack
     actions: list[Action]
     parts: dict[str, Technology] = field(default_factory=dict)
+    making: list[Action] = field(default_factory=list)
 
 
 def erase(disk: Disk) -> list[Action]:
@@ -97,15 +99,27 @@ def draw(layout: Layout, shape: Shape, members: Members, site: Site) -> Blueprin
         below, devices = _partitions(members, site) if filesystem.wants_partitions else ([], members.paths)
         size, wipe = members.part_bytes, members.wipe(filesystem, identity)
     stack = Stack(layout, identity, devices, point, shape.stripe, size)
-    actions += [
-        *below,
-        Command(f"making {filesystem.name}", mkfs_command(stack), wipe, erases=devices, needs_blank=True),
+    making = _make_and_mount(stack, wipe)
+    return Blueprint(stack, [*actions, *below, *making], parts, making)
+
+
+def _make_and_mount(stack: Stack, wipe: undo.Wipe) -> list[Action]:
+    filesystem = registry.buildable(stack.layout.filesystem)
+    unmount = undo.Unmount(point=stack.point, filesystem=filesystem.name, uuid=stack.uuid)
+    return [
+        Command(f"making {filesystem.name}", mkfs_command(stack), wipe, erases=stack.devices, needs_blank=True),
         *(Command("mounting", argv) for argv in filesystem.introduce(stack)),
-        Command("mounting", ("mkdir", str(point))),
-        Command("mounting", mount_command(stack), undo.Unmount(point=point, filesystem=filesystem.name, uuid=identity)),
+        Command("mounting", ("mkdir", "-p", str(stack.point))),
+        Command("mounting", mount_command(stack), unmount),
         *tuning.of_filesystem(filesystem, stack),
     ]
-    return Blueprint(stack, actions, parts)
+
+
+def spare(disk: Disk, site: Site) -> list[Action]:
+    """Makes scratch space of a disk, with inodes enough for any number of small files."""
+    stack = Stack(SPARE, site.new_uuid(4), (disk.path,), site.spare_point)
+    members = Members({disk.path: disk.size_bytes}, [disk])
+    return _make_and_mount(stack, members.wipe(registry.buildable(SPARE.filesystem), stack.uuid))
 
 
 def _load(technology: Technology) -> list[Action]:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from fsworkbench.errors import InputError
 from fsworkbench.fragmentation import btrfs_trees
 from fsworkbench.fragmentation.extents import Extent, Unmapped, fiemap
+from fsworkbench.fragmentation.free_space import Stretch
 from fsworkbench.host.mounts import Mount
+from fsworkbench.layouts.btrfs_snapshots import BtrfsSnapshots
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags
 from fsworkbench.layouts.stack import Argv, Shape, Stack
@@ -53,7 +55,9 @@ class Btrfs(Filesystem):
     codecs = "lzo, zlib:1 to 9 and zstd:1 to 15"
     layout_keys = ("metadata_raid",)
     raids = tuple(_PROFILES)
-    goes_on_zones = can_force_compression = True
+    goes_on_zones = can_force_compression = copies_on_write = True
+    addresses = "logical"
+    snapshots = BtrfsSnapshots()
     defrag_command = ("btrfs", "filesystem", "defragment", "-f")
 
     def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
@@ -124,8 +128,8 @@ class Btrfs(Filesystem):
             except OSError as error:
                 raise Unmapped from error
 
-    def free_extents(self, fd: int) -> Iterable[int]:
-        return btrfs_trees.free_extents(fd)
+    def stretches(self, fd: int) -> Iterable[Stretch]:
+        return btrfs_trees.stretches(fd)
 
     def stored_bytes(self, fd: int) -> int:
         return btrfs_trees.stored_bytes(fd)

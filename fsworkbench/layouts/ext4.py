@@ -1,12 +1,15 @@
 """ext4."""
 
 import re
+from pathlib import Path
 
+from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags, take_values
 from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
+from fsworkbench.record.events import Metrics
 
 
 class Ext4(Filesystem):
@@ -30,6 +33,13 @@ class Ext4(Filesystem):
     def mkfs(self, stack: Stack, options: Argv) -> Argv:
         size = [f"{stack.device_bytes // KIB}k"] if stack.device_bytes else []
         return ("mkfs.ext4", "-q", "-U", stack.uuid, *_aligned(stack, options), *stack.devices, *size)
+
+    def own_scores(self, path: Path, tally: FileTally) -> Metrics:
+        """By the rule of `e4defrag -c`, which itself would sync each file, and crashes on inline data."""
+        if not tally.counts["blocks"]:
+            return {}
+        ratio = 100 * tally.counts["needless_extents"] / tally.counts["blocks"]
+        return {"e4defrag_score": 8 * ratio if ratio <= 10 else 80 + ratio / 5}
 
     def defrag_only_declined(self, output: str) -> bool:
         """It exits with 1 when it moved none of the files, as on a filesystem too full for a second copy."""

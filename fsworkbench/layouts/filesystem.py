@@ -7,19 +7,22 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from fsworkbench.errors import InputError, WorkbenchError
-from fsworkbench.fragmentation import fsmap
-from fsworkbench.fragmentation.extents import Extent, count_fragments, fiemap
-from fsworkbench.fragmentation.tally import CountFragments, survey_free_space
+from fsworkbench.fragmentation import fsmap, scanner
+from fsworkbench.fragmentation.extents import Extent, fiemap
+from fsworkbench.fragmentation.free_space import FreeSpace, Stretch, from_stretches
+from fsworkbench.fragmentation.tally import FileTally
+from fsworkbench.fragmentation.volume_map import grain_of
 from fsworkbench.fragmentation.walk import open_quietly
 from fsworkbench.host import sysfs
 from fsworkbench.host.mounts import Mount
 from fsworkbench.host.signatures import read_signatures
 from fsworkbench.layouts.action import Setting
+from fsworkbench.layouts.snapshots import Snapshots
 from fsworkbench.layouts.stack import Argv, Shape, Stack
 from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
-from fsworkbench.record.events import Survey
+from fsworkbench.record.events import Addresses, Metrics
 
 
 class Offers(NamedTuple):
@@ -46,12 +49,15 @@ class Filesystem(Technology):
     goes_on_zones = False
     wants_partitions = False  # It takes all of a device, and would put a table of its own on a whole disk.
     allocates = True  # Whether fallocate gives a file its place.
-    maps_live = True  # Whether it can say where files lie while they change.
+    copies_on_write = False
+    has_fiemap = True
+    addresses: Addresses = "volume"
     has_own_cache = False
     codecs = ""
     can_force_compression = False
     defrag_command: Argv = ()
     defrag_needs_root = False
+    snapshots: Snapshots | None = None
 
     # Building
 
@@ -136,6 +142,9 @@ class Filesystem(Technology):
         """The codec in force, and whether it is forced."""
         return REFERENCE, False
 
+    def why_no_defrag(self) -> str:
+        return "" if self.defrag_command else f"{self.name} has no defragmenter"
+
     def defrag_only_declined(self, output: str) -> bool:
         """Whether a defragmenter that exited with an error had only found no better place for the files."""
         return False
@@ -145,22 +154,27 @@ class Filesystem(Technology):
     def extents(self, fd: int) -> Iterable[Extent]:
         return fiemap(fd)
 
-    def fragment_counter(self, stack: Stack | None, only: Sequence[Path]) -> Generator[None, None, CountFragments]:
-        """It will be asked about `only` these files, or if there are none, about any."""
-        yield from ()
-        return lambda fd: count_fragments(self.extents(fd))
+    def scan(
+        self, path: Path, stack: Stack | None, tally: FileTally, only: Sequence[Path] = (), alone: bool = False
+    ) -> Generator[int, None, None]:
+        """Fills the tally, and yields the files so far. `only` are all the files in `path`, where they are known."""
+        return scanner.scan(path, tally, self.extents, alone)
 
-    def free_extents(self, fd: int) -> Iterable[int]:
-        return fsmap.free_extents(fd)
+    def stretches(self, fd: int) -> Iterable[Stretch]:
+        return fsmap.stretches(fd)
 
-    def free_space(self, path: Path, stack: Stack | None) -> Generator[None, None, Survey]:
+    def free_space(self, path: Path, stack: Stack | None) -> Generator[None, None, FreeSpace]:
         """Raises OSError where it cannot be read."""
         yield from ()
         fd = open_quietly(path)
         try:
-            return survey_free_space(self.free_extents(fd))
+            return from_stretches(self.stretches(fd), grain_of(path), self.addresses)
         finally:
             os.close(fd)
+
+    def own_scores(self, path: Path, tally: FileTally) -> Metrics:
+        """What its own tools would make of the same files."""
+        return {}
 
     def stored_bytes(self, fd: int) -> int:
         return os.fstat(fd).st_blocks * 512

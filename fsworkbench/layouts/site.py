@@ -26,6 +26,10 @@ class Site:
         return self.folder / "mnt"
 
     @property
+    def spare_point(self) -> Path:
+        return self.folder / "spare"
+
+    @property
     def trace_instance(self) -> Path:
         return self.folder / "tracing/instances" / self.folder.name
 

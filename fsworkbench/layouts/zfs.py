@@ -4,15 +4,17 @@ import os
 import re
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.fragmentation import zdb
-from fsworkbench.fragmentation.tally import CountFragments
+from fsworkbench.fragmentation.free_space import FreeSpace
+from fsworkbench.fragmentation.tally import FileTally
+from fsworkbench.fragmentation.volume_map import Layer, grain_of
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.mount_trial import COMMON_OPTIONS
-from fsworkbench.host.mounts import Mount
+from fsworkbench.host.mounts import Mount, mount_of
 from fsworkbench.host.signatures import Signature
 from fsworkbench.layouts.action import Setting
 from fsworkbench.layouts.filesystem import Filesystem, Offers
@@ -20,10 +22,11 @@ from fsworkbench.layouts.options import split_mount_options
 from fsworkbench.layouts.stack import Argv, Shape, Stack, own_name
 from fsworkbench.layouts.volume import require_disks
 from fsworkbench.layouts.zfs_properties import codec_named, codec_property, create_options
+from fsworkbench.layouts.zfs_snapshots import ZfsSnapshots
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import GIB, KIB, MIB
-from fsworkbench.record.events import Survey
+from fsworkbench.record.events import Metrics
 
 _STATISTICS = Path("/proc/spl/kstat/zfs")
 _MODULE = Path("/sys/module/zfs")
@@ -43,8 +46,10 @@ class Zfs(Filesystem):
     codecs = "lz4, zle, gzip:1 to 9 and zstd:1 to 19"
     layout_keys = ("properties",)
     raids = ("raid0", "raid1", "raid10", "raidz1", "raidz2", "raidz3")
-    goes_on_volumes = allocates = maps_live = False
-    wants_partitions = has_own_cache = True
+    goes_on_volumes = allocates = has_fiemap = False
+    wants_partitions = has_own_cache = copies_on_write = True
+    defrag_command = ("zfs", "rewrite")
+    snapshots = ZfsSnapshots()
 
     def is_loaded(self) -> bool:
         return _STATISTICS.exists()
@@ -166,18 +171,48 @@ class Zfs(Filesystem):
             return codec_named(answer.stdout.strip()), False
         return "on", False
 
-    def fragment_counter(self, stack: Stack | None, only: Sequence[Path]) -> Generator[None, None, CountFragments]:
-        if not stack:
-            return (yield from super().fragment_counter(stack, only))
-        for _ in commands.stream(self.sync(stack)):
-            yield
-        return (yield from zdb.fragment_counter(own_name(stack.uuid), _cache_file(stack), only))
+    def why_no_defrag(self) -> str:
+        return "" if _can_rewrite() else "this OpenZFS has no `zfs rewrite`, which came with 2.3.4. Try the method send"
 
-    def free_space(self, path: Path, stack: Stack | None) -> Generator[None, None, Survey]:
+    def scan(
+        self, path: Path, stack: Stack | None, tally: FileTally, only: Sequence[Path] = (), alone: bool = False
+    ) -> Generator[int, None, None]:
+        if not stack:
+            yield from super().scan(path, stack, tally, only, alone)
+            return
+        for _ in commands.stream(self.sync(stack)):
+            yield 0
+        found = FileTally(
+            tally.block_bytes, Layer(grain := tally.fragmented.grain), None if tally.torn is None else [], Layer(grain)
+        )
+        try:
+            yield from zdb.scan(own_name(stack.uuid), _cache_file(stack), found, only)
+        except WorkbenchError:  # It reads the disks behind ZFS's back, and trips over what has just changed.
+            yield from super().scan(path, stack, tally, only, alone=True)
+            return
+        tally.include(found)
+        tally.data = found.data
+
+    def free_space(self, path: Path, stack: Stack | None) -> Generator[None, None, FreeSpace]:
         if not stack:
             return (yield from super().free_space(path, stack))
-        space = os.statvfs(path)
-        return (yield from zdb.free_space(own_name(stack.uuid), _cache_file(stack), space.f_bfree * space.f_frsize))
+        space, pool = os.statvfs(path), own_name(stack.uuid)
+        return (yield from zdb.free_space(pool, _cache_file(stack), space.f_bfree * space.f_frsize, grain_of(path)))
+
+    def own_scores(self, path: Path, tally: FileTally) -> Metrics:
+        pool = mount_of(path).source.partition("/")[0]
+        with suppress(WorkbenchError, ValueError):
+            answer = commands.run("zpool", "get", "-Hp", "-o", "value", "fragmentation", pool, timeout_s=30)
+            return {"zfs_fragmentation": int(answer.stdout) / 100}
+        return {}
+
+
+@cache
+def _can_rewrite() -> bool:
+    with suppress(WorkbenchError):
+        usage = commands.run("zfs", "--help", ok=(0, 1, 2), timeout_s=30)
+        return "\trewrite " in usage.stdout + usage.stderr
+    return False
 
 
 def _cache_file(stack: Stack) -> Path:

@@ -1,6 +1,5 @@
 """The `bench` task: one model a family of workloads."""
 
-import os
 import shlex
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +28,7 @@ _OWN_ENGINE = "fio cannot do this, so it is always the built-in engine."
 _RATE = "A cap on reading. Storage in service always has one: by default 50MB/s, resting half of the time."
 
 
-def _is_file(workload: str) -> bool:
+def is_workload_file(workload: str) -> bool:
     return workload.lower().endswith(".toml")
 
 
@@ -37,7 +36,7 @@ def workload_word(value: object) -> str:
     """The name of a workload as we spell it, or the path of a file as it was given."""
     text = str(value).strip()
     word = text.lower().replace("_", "-").replace(" ", "-")
-    return text if _is_file(text) else _ALSO_NAMED.get(word, word)
+    return text if is_workload_file(text) else _ALSO_NAMED.get(word, word)
 
 
 class Bench(Probe):
@@ -371,7 +370,7 @@ def family_of(table: Table) -> type[Bench]:
     """Of a sweep, that of its first workload."""
     named = table.get("workload", "seq-read")
     word = workload_word(named[0] if isinstance(named, list) and named else named)
-    if _is_file(word) or (isinstance(own := table.get("definitions"), dict) and word in own):
+    if is_workload_file(word) or (isinstance(own := table.get("definitions"), dict) and word in own):
         return FileLoop
     for family in FAMILIES:
         if word in workloads_of(family):
@@ -383,22 +382,3 @@ def _definition(workload: str, definitions: object) -> Table:
     if isinstance(definitions, dict) and isinstance(own := definitions.get(workload.lower()), dict):
         return own
     return preset_workloads().get(workload) or read_toml(Path(workload))
-
-
-def anchored(table: Table, folder: Path) -> Table:
-    """A step that means the same from anywhere: its paths are whole, and its workload files are inside it."""
-
-    def whole(path: object) -> object:
-        if isinstance(path, list):
-            return list(map(whole, path))
-        given = isinstance(path, str) and path.strip() and path.isprintable()
-        return os.path.realpath(folder / os.path.expanduser(str(path).strip())) if given else path
-
-    named, known = table.get("workload"), table.get("definitions", {})
-    if not isinstance(known, dict):
-        return table
-    names = [workload_word(name) for name in (named if isinstance(named, list) else [named])]
-    wanted = [name for name in names if _is_file(name) and name.isprintable() and name.lower() not in known]
-    read = {name.lower(): read_toml(Path(str(whole(name)))) for name in wanted}
-    paths = {"source": whole(table["source"])} if "source" in table else {}
-    return table | paths | ({"definitions": known | read} if read else {})

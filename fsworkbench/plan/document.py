@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
-from fsworkbench.plan.benchmarks import anchored
+from fsworkbench.plan.anchoring import anchored
 from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, listed, validate
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step

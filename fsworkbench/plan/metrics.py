@@ -55,7 +55,7 @@ METRICS = _Metrics(
     device_write_bytes=Metric(_SIZE, "Written to the disks, by their own counters"),
     read_bytes_per_s=Metric(_RATE, "Read speed"),
     write_bytes_per_s=Metric(_RATE, "Write speed, with the closing flush"),
-    ops=Metric(_COUNT, "Requests, or operations on files; in `age`, files created and deleted"),
+    ops=Metric(_COUNT, "Requests, or operations on files; in `age`, creates, deletes, appends and overwrites"),
     loops=Metric(_COUNT, "Loops that the workers completed; in a copy or `read-files`, files"),
     flush_s=Metric(_TIME, "In a file loop, the part of the time that went to the closing flush"),
     ops_per_s=Metric(_COUNT, "Operations a second"),
@@ -88,9 +88,15 @@ METRICS = _Metrics(
     file_bytes=Metric(_SIZE, "Their total length"),
     fragments=Metric(_COUNT, "Their fragments"),
     fragmented_files=Metric(_COUNT, "Files in more than one fragment"),
+    whole_files=Metric(_COUNT, "Files in just one"),
+    files_over_5_fragments=Metric(_COUNT, "Files in more than 5"),
+    files_over_10_fragments=Metric(_COUNT, "Files in more than 10"),
+    mean_fragment_bytes=Metric(_SIZE, "The mean size of a fragment"),
     max_fragments=Metric(_COUNT, "Fragments in the worst file"),
     fragmented_bytes_share=Metric(_SHARE, "Share of the data that is in fragmented files"),
     layout_score=Metric(_RATIO, "1 − breaks / Σ(blocks − 1); 1 is perfect"),
+    e4defrag_score=Metric(_COUNT, "What `e4defrag -c` makes of the same files: it calls up to 30 no problem"),
+    zfs_fragmentation=Metric(_SHARE, "ZFS's own `FRAG`. It is about free space, and its scale changed in 2.3.1"),
     pending_files=Metric(_COUNT, "Files not yet written out, so not yet placed"),
     unmapped_files=Metric(_COUNT, "Files whose place the kernel does not tell"),
     unreadable_entries=Metric(_COUNT, "Files and folders that vanished or could not be opened"),
@@ -98,10 +104,24 @@ METRICS = _Metrics(
     free_extents=Metric(_COUNT, "The pieces that it is in"),
     largest_free_bytes=Metric(_SIZE, "The largest of them"),
     created_bytes=Metric(_SIZE, "Size of all the files that aging created"),
+    appended_bytes=Metric(_SIZE, "What it added to live files"),
+    overwritten_bytes=Metric(_SIZE, "What it wrote over their data"),
+    churn=Metric(_RATIO, "The churn that it reached"),
+    total_churn=Metric(_RATIO, "The same, with that of the earlier aging of these files"),
+    size_distance=Metric(_SHARE, "Share of the live files that would need another size, to match the profile"),
+    depth_distance=Metric(_SHARE, "The same for their depth"),
+    age_distance=Metric(_SHARE, "The same for their age"),
+    snapshots=Metric(_COUNT, "Snapshots that it left"),
+    populate_s=Metric(_TIME, "In `allocate` mode, the time of writing data into the survivors, after the timed part"),
+    populate_write_bytes=Metric(_SIZE, "What the disks wrote meanwhile"),
+    least_fill=Metric(_SHARE, "The lowest fill that was seen at a sync, once it was first reached"),
+    most_fill=Metric(_SHARE, "The highest"),
     fill=Metric(_SHARE, "How full aging left the filesystem, as `df` counts; in a directory, the share of `size`"),
     passes=Metric(_COUNT, "Times that the defragmenter went over the files"),
-    fragments_before=Metric(_COUNT, "Fragments before it began"),
-    fragmented_files_before=Metric(_COUNT, "Fragmented files before it began"),
+    moved_bytes=Metric(_SIZE, "Size of the files that a cure moved, counted again in each pass"),
+    restore_s=Metric(_TIME, "Of `copy` and `send`, the part of the time that the way back took"),
+    space_gained_bytes=Metric(_SIZE, "Free space after a cure, less that before. Below 0, space was lost"),
+    verified_files=Metric(_COUNT, "Files that were read before and after, and had not changed"),
     original_bytes=Metric(_SIZE, "Size of the data written"),
     stored_bytes=Metric(_SIZE, "Space that it took"),
     space_saving=Metric(_SHARE, "1 − stored / original"),
@@ -109,6 +129,11 @@ METRICS = _Metrics(
     read_cpu_s=Metric(_TIME, "CPU time of reading it back"),
 )
 
+BEFORE_A_CURE = (
+    *("files", "fragments", "fragmented_files", "max_fragments", "fragmented_bytes_share", "layout_score"),
+    *("free_bytes", "free_extents", "largest_free_bytes"),
+)
+METRICS.update({f"{name}_before": Metric(METRICS[name].unit, f"`{name}` before a cure") for name in BEFORE_A_CURE})
 
 KINDS = ("open", "create", "read", "write", "append", "sync", "close", "stat", "delete")
 OF_EACH_KIND = {

@@ -1,25 +1,29 @@
 """One model a task. Forms, validation, `--set` and the reference page all come from these."""
 
-from typing import Annotated, ClassVar, Literal
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.codec import Codec
 from fsworkbench.plan.expectation import parse_expectation
 from fsworkbench.plan.fields import (
     Count,
+    Duration,
+    FixedSize,
     Model,
     Number,
     Share,
     Size,
+    Table,
     Text,
     Word,
     listed,
 )
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.profiles import load_profile
-from fsworkbench.plan.units import GIB, MIB, TIB, format_share
+from fsworkbench.plan.profiles import Profile, find_profile, is_path
+from fsworkbench.plan.units import GIB, MIB, TIB, counted, format_share
 
 FRESH = "fresh"
 MAX_SIZE = 1024 * TIB
@@ -38,11 +42,6 @@ def _only(value: object) -> object:
 def _expectation(text: str) -> str:
     parse_expectation(text)
     return text
-
-
-def _profile(name: str) -> str:
-    load_profile(name)
-    return name
 
 
 class Step(Model):
@@ -89,26 +88,63 @@ class Change(Step):
 class Age(Change):
     """Create and delete files as years of use would."""
 
-    in_title = ("fill", "churn")
+    in_title = ("profile", "fill", "churn")
 
-    profile: Annotated[str, Word, AfterValidator(_profile)] = Field(
-        "desktop", description="The sizes, folder depths and ages of the files."
+    profile: Annotated[Text, AfterValidator(lambda name: name if is_path(name) else name.lower())] = Field(
+        "desktop",
+        min_length=1,
+        description="desktop, mail, media, database or replace; a TOML file, as `learn` makes; or a Geriatrix folder.",
     )
     fill: Share = Field(0.8, ge=0.01, le=0.97, description="How full to keep the filesystem. In a directory, of size.")
-    churn: Annotated[float, Number] = Field(5, gt=0, le=100_000, description="Bytes to create, in capacities.")
+    churn: Annotated[float, Number] = Field(5, gt=0, le=100_000, description="Bytes to write, in capacities.")
+    duration: Duration = Field(None, ge=0.1, description="End after so long, even if the churn is not reached.")
+    converge: Share = Field(
+        0, ge=0, le=0.5, description="End sooner, once sizes, depths and ages are all this near the profile. Try 2%."
+    )
     mode: Annotated[Literal["auto", "allocate", "write"], Word] = Field(
         "auto",
-        description="allocate writes only the files that survive. auto takes write on ZFS and under compression.",
+        description="allocate writes only the files that survive. auto takes write where allocating means nothing.",
+    )
+    probes: Count = Field(
+        0, ge=0, le=100, description="Write and read a new file at the start, and so many times more."
+    )
+    probe_size: FixedSize = Field(
+        None, ge=MIB, le=MAX_SIZE, description="Of that file. By default half of what the fill leaves, up to 256M."
     )
     size: Size = Field(GIB, ge=MIB, le=MAX_SIZE, description="In a directory, the space that aging may use.")
     sync_every: Count = Field(
         10_000, ge=1, description="Operations between two syncs. Rare ones fragment more. A directory is never synced."
     )
     state: Text = Field("aged", min_length=1, description="The name of the state afterwards.")
+    definitions: dict[str, Table] = Field(
+        default_factory=dict, exclude=True, description="Profiles by name. A file is copied here when the plan loads."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_profile(self) -> Self:
+        if self.recipe.rounds and self.converge:
+            raise InputError("converge cannot be set for a profile that replaces files in rounds.")
+        return self
+
+    @property
+    def recipe(self) -> Profile:
+        return find_profile(self.profile, self.definitions)
+
+    @property
+    def legs(self) -> int:
+        """The probes cut it into so many."""
+        return max(min(self.probes, self.recipe.rounds or self.probes), 1)
+
+    def writes(self, allocates: bool, compresses: bool, copies_on_write: bool) -> bool:
+        """Whether the churn writes its data, on a filesystem with these traits."""
+        needs_data = compresses or (copies_on_write and bool(self.recipe.overwrites or self.recipe.snapshots))
+        return not allocates or self.mode == "write" or (self.mode == "auto" and needs_data)
 
     @property
     def subject(self) -> str:
-        return f"{format_share(self.fill)}, churn {self.churn:g}"
+        name = "" if self.profile == "desktop" else f"{Path(self.profile).stem}, "
+        rounds = self.recipe.rounds
+        return f"{name}{format_share(self.fill)}, " + (counted(rounds, "round") if rounds else f"churn {self.churn:g}")
 
 
 class Scan(Probe):
@@ -116,13 +152,26 @@ class Scan(Probe):
 
 
 class Defrag(Change):
-    """Run the filesystem's own defragmenter on the fragmented files."""
+    """Cure fragmentation, and see what that gains and costs."""
 
-    method: Annotated[Literal["native"], Word] = Field(
-        "native", description="e4defrag, xfs_fsr or btrfs filesystem defragment."
+    in_title = ("method",)
+
+    method: Annotated[Literal["native", "copy", "send"], Word] = Field(
+        "native",
+        description="The filesystem's defragmenter; or out and back to a new filesystem, by rsync or send and receive.",
     )
-    passes: Count = Field(3, ge=1, le=100, description="At most this many. It ends sooner when a pass gains nothing.")
-    state: Text = Field("defragmented", min_length=1, description="The name of the state afterwards.")
+    passes: Count = Field(20, ge=1, le=100, description="Of native, at most. It ends when a pass gains nothing.")
+    verify: bool = Field(True, description="Read every file before and after, and fail if any has changed.")
+    state: Text = Field("", description="The name of the state afterwards. By default defragmented, or copied.")
+
+    @model_validator(mode="after")
+    def _name_the_state(self) -> Self:
+        self.__dict__["state"] = self.state or ("copied" if self.method == "copy" else "defragmented")
+        return self
+
+    @property
+    def subject(self) -> str:
+        return "" if self.method == "native" else f"by {self.method}"
 
 
 class Compress(Probe):

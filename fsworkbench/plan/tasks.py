@@ -1,7 +1,7 @@
 """From a step's table to the model of its task."""
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.benchmarks import FAMILIES, Bench, FileLoop, family_of
+from fsworkbench.plan.benchmarks import FAMILIES, Bench, family_of
 from fsworkbench.plan.fields import ANY_ROOM, Table, validate
 from fsworkbench.plan.steps import Age, Compress, Defrag, Scan, Step
 from fsworkbench.plan.units import Room
@@ -22,7 +22,7 @@ def model_of(table: Table, where: str) -> type[Step]:
 
 def parse_step(table: Table, where: str, room: Room = ANY_ROOM) -> Step:
     model = model_of(table, where)
-    if model is not FileLoop:  # One sweep may have workloads of several families.
+    if "definitions" not in model.model_fields:  # One sweep may have workloads of several families.
         table = {key: value for key, value in table.items() if key != "definitions"}
     for key in table.keys() - model.model_fields.keys() if issubclass(model, Bench) else ():
         if any(key in family.model_fields for family in FAMILIES):

@@ -12,7 +12,7 @@ from fsworkbench.plan.units import MIB
 MAX_BYTES = MIB
 
 
-def read_toml(path: Path) -> Table:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -21,10 +21,15 @@ def read_toml(path: Path) -> Table:
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of 1 MiB. Is it the right file?")
     try:
-        text = _decode(raw).replace("\r\n", "\n").replace("\r", "\n")
-        return dict(lower_keys(tomllib.loads(text)))
+        return _decode(raw).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text. Save it as UTF-8.") from None
+
+
+def read_toml(path: Path) -> Table:
+    text = read_text(path)
+    try:
+        return dict(lower_keys(tomllib.loads(text)))
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None
     except InputError as error:

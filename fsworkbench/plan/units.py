@@ -112,7 +112,7 @@ def format_share(share: float) -> str:
         return "<0.1%"
     if 99.9 < percent < 100:
         return ">99.9%"
-    return f"{percent:.1f}%" if 0 < percent < 1 or 99 < percent < 100 else f"{round(percent)}%"
+    return f"{percent:.1f}%" if 0 < percent < 0.95 or 99.05 < percent < 100 else f"{round(percent)}%"
 
 
 def format_duration(seconds: float) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
 from fsworkbench.host.disk import Disk
+from fsworkbench.host.tools import find_tool
 from fsworkbench.layouts import blueprint, tuning
 from fsworkbench.layouts.action import Action, Command, Hold, Setting
 from fsworkbench.layouts.blueprint import Blueprint, Members
@@ -17,12 +18,15 @@ from fsworkbench.plan.target import Directory, Disks, Limit, Target, Virtual
 from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
 from fsworkbench.preflight.fit import PlannedStep, plan_step
 from fsworkbench.preflight.places import Place, bare_place, directory_place, layout_places
-from fsworkbench.record.events import BuildInfo
+from fsworkbench.record.events import NOT_ASKED_FOR, BuildInfo
 
 
 @dataclass(frozen=True)
 class Build:
-    """One layout from mkfs to teardown. It has no actions if there is nothing to do on it, or if it has a `flaw`."""
+    """One layout from mkfs to teardown. It has no actions if there is nothing to do on it, or if it has a `flaw`.
+
+    `spare` is the disk after its own, where that serves as scratch space for a cure.
+    """
 
     info: BuildInfo
     place: Place
@@ -32,6 +36,11 @@ class Build:
     blueprint: Blueprint | None = None
     actions: list[Action] = field(default_factory=list)
     estimate: Estimate = field(default_factory=Estimate)
+    spare: Disk | None = None
+
+    @property
+    def disk_count(self) -> int:
+        return self.place.members + bool(self.spare)
 
     @property
     def live_steps(self) -> list[SweptStep]:
@@ -92,7 +101,7 @@ class Schedule:
 
     @property
     def used(self) -> list[Disk]:
-        return self.disks[: max((build.place.members for build in self.built), default=0)]
+        return self.disks[: max((build.disk_count for build in self.built), default=0)]
 
     @property
     def read_only(self) -> bool:
@@ -127,8 +136,12 @@ def draw_up(
         changes, flaw = place.layout.steps if place.layout else {}, flaw_of(place)
         if repr(changes) not in sequences:
             sequences[repr(changes)] = plan.sequences(changes)
-        for sequence in sequences[repr(changes)]:
-            outlines.append(_outline(place, [one for one in sequence if not place.layout or not _is_raw(one)], flaw))
+        outlines += _worth_building(
+            [
+                _outline(place, [one for one in sequence if not place.layout or not _is_raw(one)], flaw)
+                for sequence in sequences[repr(changes)]
+            ]
+        )
     if outlines[0].place.is_bare:
         outlines[1:] = [build for build in outlines[1:] if build.steps]
     idle = hold and not any(build.live_steps for build in outlines) and not outlines[-1].place.is_bare
@@ -140,7 +153,7 @@ def draw_up(
             schedule.builds.append(build)
         else:
             schedule.builds.append(_with_actions(build, schedule, erased))
-            erased = max(erased, build.place.members)
+            erased = max(erased, schedule.builds[-1].disk_count)
     return schedule
 
 
@@ -167,6 +180,30 @@ def _outline(place: Place, sequence: list[SweptStep], flaw: str) -> Build:
     )
 
 
+def _worth_building(builds: list[Build]) -> list[Build]:
+    """Of one layout. It is not built and aged once more for a swept value that does not apply to it."""
+
+    def why_not(build: Build) -> str:
+        swept = (one for one in build.steps if isinstance(one.swept.step, Change) and one.swept.variant)
+        return next((one.skip_reason for one in swept if one.skip_reason), "")
+
+    kept = builds[0] if all(map(why_not, builds)) else None
+    return [
+        replace(build, steps=[replace(one, skip_reason=one.skip_reason or NOT_ASKED_FOR) for one in build.steps])
+        if why_not(build) and build is not kept
+        else build
+        for build in builds
+    ]
+
+
+def _spare_for(build: Build, schedule: Schedule, needed_bytes: int) -> Disk | None:
+    for disk in schedule.disks[build.place.members :][:1] if needed_bytes else ():
+        fits = disk.size_bytes * 0.85 > needed_bytes and disk.traits.zoned != "host-managed"
+        if fits and find_tool(f"mkfs.{blueprint.SPARE.filesystem}"):
+            return disk
+    return None
+
+
 def _with_actions(build: Build, schedule: Schedule, erased: int) -> Build:
     """The first `erased` disks have been used by an earlier build."""
     place, site, real = build.place, schedule.site, schedule.disks_of(build)
@@ -178,14 +215,17 @@ def _with_actions(build: Build, schedule: Schedule, erased: int) -> Build:
     actions += tuning.make_cgroups(site, bool(schedule.limit), cgroup_memory(place))
     # Before the erasing, so that a value that the disks refuse costs nothing.
     actions += tuning.of_disks(place.layout, members.paths) if place.layout else []
-    actions += [action for disk in real[erased:] if not place.read_only for action in blueprint.erase(disk)]
+    cost = estimate(build.live_steps, place, pace_of(real), schedule.limit)
+    spare = _spare_for(build, schedule, cost.staged_bytes)
+    taken = [*real, *filter(None, [spare])]
+    actions += [action for disk in taken[erased:] if not place.read_only for action in blueprint.erase(disk)]
     actions += [Hold(device, writable=not place.read_only) for device in members.paths if place.is_bare]
     if place.layout:
         drawn = blueprint.draw(place.layout, place.shape, members, site)
         actions += drawn.actions
     actions += make_trace_instance(site) if any(getattr(one.step, "trace", False) for one in build.live_steps) else []
-    cost = estimate(build.live_steps, place, pace_of(real), schedule.limit)
-    return replace(build, devices=members.paths, blueprint=drawn, actions=actions, estimate=cost)
+    actions += blueprint.spare(spare, site) if spare else []
+    return replace(build, devices=members.paths, blueprint=drawn, actions=actions, estimate=cost, spare=spare)
 
 
 def cgroup_memory(place: Place) -> int | None:

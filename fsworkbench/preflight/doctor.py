@@ -51,7 +51,12 @@ def checks() -> list[Check]:
     ]
     for name, technology in (FILESYSTEMS | VOLUMES).items():
         found.append(_check(name, list(needs.for_technology(technology)), technology.build_tools[0]))
-    return found + [_check(f"{name} defrag", _without(tool), tool) for name, tool in _defragmenters().items()]
+    for name, tool in _defragmenters().items():
+        problems = _without(tool) or [
+            f"{why[0].upper()}{why[1:]}." for why in [FILESYSTEMS[name].why_no_defrag()] if why
+        ]
+        found.append(_check(f"{name} defrag", problems, tool))
+    return [*found, _check("copy", _without("rsync"), "rsync")]
 
 
 def _without(tool: str) -> list[str]:
@@ -65,8 +70,9 @@ def _defragmenters() -> dict[str, str]:
 def install_command() -> str:
     """One line for all that is missing and that this kernel could use; empty if nothing is."""
     usable = [one for one in TECHNOLOGIES.values() if one.is_loaded() or can_load(one.module)]
-    tools = [*(tool for one in usable for tool in one.build_tools), *_defragmenters().values()]
-    missing = missing_tools([*tools, "smartctl", "losetup", "wipefs", "partx", "mount"])
+    tools = [tool for one in usable for tool in one.build_tools]
+    tools += [tool for name, tool in _defragmenters().items() if FILESYSTEMS[name] in usable]
+    missing = missing_tools([*tools, "rsync", "smartctl", "losetup", "wipefs", "partx", "mount"])
     missing += ["libudev"] * bool(_listing_problems())
     missing += ["fio"] * bool(fio.why_unusable())
     return install_line(missing) if missing else ""

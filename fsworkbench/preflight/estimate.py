@@ -24,6 +24,8 @@ _CODEC_BYTES_PER_S = 80e6
 _LOOP_WRITE_SHARE = 0.5
 _FRAGMENTED_SHARE = 0.3
 _MKFS_BYTES = 64 * MIB
+_PROBE_S = 4
+_SNAPSHOTS_S = 20  # For each capacity of churn.
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,16 @@ def pace_of(disks: Sequence[Disk]) -> Pace:
 
 @dataclass
 class Estimate:
-    """`kept_bytes` is what aging leaves behind. `shortages` are steps that cannot fit.
+    """`kept_bytes` is what aging leaves behind, and `staged_bytes` what a cure takes out.
 
-    `settled` has each step by its number, with relative sizes as they are likely to come out.
+    `shortages` are steps that cannot fit. `settled` has each step by its number, with relative sizes as they are likely
+    to come out.
     """
 
     seconds: float = 0
     write_bytes: float = 0
     kept_bytes: int = 0
+    staged_bytes: int = 0
     shortages: list[str] = field(default_factory=list)
     settled: list[tuple[int, Step]] = field(default_factory=list)
 
@@ -70,7 +74,10 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
         needed = _needed_bytes(step)
         if isinstance(step, Age):
             kept = int(step.fill * (space if place.layout else step.size))
-            needed, total.kept_bytes = kept - total.kept_bytes, kept
+            needed = kept - total.kept_bytes + (step.probe_size or 0) * bool(step.probes)
+            total.kept_bytes = kept
+        if isinstance(step, Defrag) and step.method != "native":
+            total.staged_bytes = max(total.staged_bytes, total.kept_bytes, MIB)
         if needed > free:
             total.shortages.append(
                 f"Step {swept.number} ({step.task}) needs {format_size(needed)}, and {place.label} will have at most "
@@ -101,19 +108,36 @@ def _cost(
             once += _raw_bytes(step, place) if isinstance(step, Raw) and not place.read_only else 0
             return (seconds + 0.8) * runs + once / pace.bytes_per_s, written * runs + once
         case Age():
-            created = max(step.churn * kept_bytes / step.fill, kept_bytes)
-            compressed = place.layout is not None and place.layout.compression != REFERENCE
-            ops = 2 * created / _MEAN_FILE_BYTES
-            writes = step.mode == "write" or (step.mode == "auto" and compressed) or not place.filesystem.allocates
-            written = created if writes else kept_bytes
-            return ops / _AGING_OPS_PER_S + written / pace.bytes_per_s + scan_s, written + ops * KIB
+            seconds, written = _aging_cost(step, place, max(kept_bytes, 1), pace)
+            return seconds + scan_s, written
         case Defrag():
-            moved = kept_bytes * _FRAGMENTED_SHARE
-            return 2 * moved / pace.bytes_per_s + 3 * scan_s, moved
+            moved = kept_bytes * (_FRAGMENTED_SHARE if step.method == "native" else 1)
+            return 2 * (moved + kept_bytes * step.verify) / pace.bytes_per_s + 3 * scan_s, moved
         case Compress():
             size = step.size * step.repeats
             return size / _CODEC_BYTES_PER_S + 2 * size / pace.bytes_per_s + 2 * step.repeats, size
     return scan_s, 0
+
+
+def _aging_cost(step: Age, place: Place, kept_bytes: int, pace: Pace) -> tuple[float, float]:
+    profile, filesystem, capacity = step.recipe, place.filesystem, kept_bytes / step.fill
+    churned = max(step.churn * capacity, kept_bytes)
+    if profile.rounds:
+        churned = min(churned, kept_bytes * (1 + profile.rounds * profile.replaced))
+    sizes = sum(min(max(size, 4 * KIB), capacity / 100) * weight for size, weight in profile.sizes)
+    changed = churned * (profile.appends + profile.overwrites)
+    ops = 2 * (churned - changed) * sum(weight for _, weight in profile.sizes) / sizes + changed / profile.change_size
+    compresses = place.layout is not None and place.layout.compression != REFERENCE
+    writes = step.writes(filesystem.allocates, compresses, filesystem.copies_on_write)
+    written = churned * writes + ops * KIB
+    seconds = ops / _AGING_OPS_PER_S + written / pace.bytes_per_s
+    seconds += _SNAPSHOTS_S * churned / capacity * bool(profile.snapshots and filesystem.snapshots and place.layout)
+    share = min((step.duration or seconds) / seconds, 1)
+    probes, afterwards = (step.legs + 1) * bool(step.probes), kept_bytes * (not writes)
+    return (
+        seconds * share + afterwards / pace.bytes_per_s + probes * _PROBE_S,
+        written * share + afterwards + probes * pace.bytes_per_s,
+    )
 
 
 def _raw_bytes(step: Raw, place: Place) -> int:

@@ -43,12 +43,17 @@ def skip_reason(step: Step, place: Place) -> str:
             return "a codec is set for a whole filesystem, and a directory's is not ours to change"
         if not filesystem.has_codec(step.codec):
             return filesystem.why_no_codec(step.codec)
-    if isinstance(step, Defrag):
-        if not filesystem.defrag_command:
-            return f"{filesystem.name} has no defragmenter"
-        if not place.layout and filesystem.defrag_needs_root and os.geteuid():
-            return f"{filesystem.defrag_command[0]} needs root"
-    return ""
+    return _why_no_cure(step, place) if isinstance(step, Defrag) else ""
+
+
+def _why_no_cure(step: Defrag, place: Place) -> str:
+    filesystem = place.filesystem
+    if step.method == "native":
+        needs_root = not place.layout and filesystem.defrag_needs_root and os.geteuid()
+        return filesystem.why_no_defrag() or (f"{filesystem.defrag_command[0]} needs root" if needs_root else "")
+    if not place.layout:
+        return f"{step.method} makes a new filesystem, and a directory's is not ours to replace"
+    return f"{filesystem.name} has no send and receive" if step.method == "send" and not filesystem.snapshots else ""
 
 
 def _why_not_raw(step: Step, place: Place) -> str:
@@ -88,6 +93,7 @@ def lacking(step: Step, place: Place) -> str:
     """What this machine lacks for the step, with the cure."""
     if isinstance(step, Bench):
         return feasibility.lacking(step)
-    if isinstance(step, Defrag) and (tools := missing_tools(place.filesystem.defrag_command[:1])):
-        return describe_missing(tools)
+    if isinstance(step, Defrag):
+        needed = {"native": place.filesystem.defrag_command[:1], "copy": ("rsync",), "send": ()}[step.method]
+        return describe_missing(tools) if (tools := missing_tools(needed)) else ""
     return ""

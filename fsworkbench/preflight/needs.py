@@ -108,10 +108,12 @@ def _has_scheduler(name: str) -> bool:
     return not listed or name in re.findall(r"[\w-]+", listed) or can_load(name) or can_load(f"{name}-iosched")
 
 
-def for_images(scratch: Path, size: float) -> Iterator[str]:
-    """Virtual disks are sparse, so they need only what will be written to them."""
-    if os.path.isdir(scratch) and size > 0.95 * (free := free_bytes(scratch)):
+def for_scratch(scratch: Path, images: float, staged: float) -> Iterator[str]:
+    """Virtual disks are sparse, so they need only what will be written to them. A cure takes the `staged` bytes out."""
+    if os.path.isdir(scratch) and images + staged > 0.95 * (free := free_bytes(scratch)):
+        what = " and ".join(["the virtual disks"] * bool(images) + ["the files' way out and back"] * bool(staged))
         yield (
-            f"The virtual disks will need about {format_size(size)} of space, and {scratch} has "
-            f"{format_size(free)} free. Make them smaller, or name another folder with --scratch DIR."
+            f"{what.capitalize()} will need about {format_size(images + staged)} of space, and {scratch} has "
+            f"{format_size(free)} free. {'Make the disks smaller' if images else 'Give one more disk'}, "
+            "or name another folder with --scratch DIR."
         )

@@ -20,6 +20,7 @@ def notices_for(schedule: Schedule) -> Iterator[str]:
     yield from (f"{build.info.label} will fail: {build.flaw}" for build in schedule.builds if build.flaw)
     yield from _idle_steps(schedule)
     for build in schedule.built:
+        yield from _of_aging(build)
         yield from _of_steps(build, bool(schedule.in_service))
         yield from _of_disks(build, schedule)
         if isinstance(schedule.target, Virtual):
@@ -38,10 +39,16 @@ def _idle_steps(schedule: Schedule) -> Iterator[str]:
             yield f"Step {number} ({task}) will not run: {'; '.join(causes)}."
 
 
+def _of_aging(build: Build) -> Iterator[str]:
+    aging = [swept.step for swept in build.live_steps if isinstance(swept.step, Age)]
+    if aging and not build.place.layout:
+        yield AGING_A_DIRECTORY
+    if "method=" in build.info.variant and any(step.duration for step in aging):
+        yield "Aging that ends on time goes further in one build than in another. To compare cures, end it on churn."
+
+
 def _of_steps(build: Build, in_service: bool) -> Iterator[str]:
     steps = [swept.step for swept in build.live_steps]
-    if not build.place.layout and any(isinstance(step, Age) for step in steps):
-        yield AGING_A_DIRECTORY
     for number, step in build.estimate.settled:
         if isinstance(step, Bench) and (cause := why_not_warm(step, build.place)):
             yield f"Step {number}: {cause}"
@@ -61,6 +68,8 @@ def _of_steps(build: Build, in_service: bool) -> Iterator[str]:
 
 def _of_disks(build: Build, schedule: Schedule) -> Iterator[str]:
     place = build.place
+    if build.spare:
+        yield f"{build.spare.name} is erased too, as scratch space for the files' way out and back."
     if place.shape.caution:
         yield place.shape.caution
     if place.layout and (place.layout.scheduler or set(place.layout.tune) & set(QUEUE_SETTINGS)):

@@ -65,9 +65,19 @@ def _obstacles(schedule: Schedule) -> Iterator[str]:
         yield from filter(None, (lacking(swept.step, build.place) for swept in build.live_steps))
         yield from build.estimate.shortages[:1]
         yield from _infeasible(build, disks, schedule.target)
-    if isinstance(schedule.target, Virtual) and schedule.built:
-        largest = max(min(build.estimate.write_bytes, sum(build.place.sizes)) for build in schedule.built)
-        yield from needs.for_images(schedule.target.scratch, largest)
+    if schedule.built and not isinstance(schedule.target, Directory):
+        is_virtual = isinstance(schedule.target, Virtual)
+        images, staged = max(
+            (
+                (
+                    min(one.estimate.write_bytes, sum(one.place.sizes)) * is_virtual,
+                    one.estimate.staged_bytes * (not one.spare),
+                )
+                for one in schedule.built
+            ),
+            key=sum,
+        )
+        yield from needs.for_scratch(schedule.target.scratch, images, staged)
 
 
 def _infeasible(build: Build, disks: list[Disk], target: Target) -> Iterator[str]:

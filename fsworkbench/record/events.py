@@ -13,6 +13,7 @@ RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
 StepStatus = Literal["queued", "running", "done", "skipped", "stopped", "failed"]
 Metrics = dict[str, int | float]
 Curve = list[tuple[float, float]]
+Addresses = Literal["volume", "logical", "files"]  # With "files", only the files' own data counts as used.
 
 
 class Data(BaseModel):
@@ -24,6 +25,23 @@ class Histogram(Data):
 
     lower: list[int | float]
     values: list[int]
+
+
+class TornFile(Data):
+    """`path` starts from the folder that was scanned."""
+
+    path: str
+    size_bytes: int
+    fragments: int
+
+
+class VolumeMap(Data):
+    """The volume in equal cells, from its start. Of each, the percent that is used, and that fragmented files hold."""
+
+    size_bytes: int
+    addresses: Addresses
+    used: list[int]
+    fragmented: list[int]
 
 
 class BuildInfo(Data):
@@ -174,6 +192,23 @@ class Survey(Data):
     metrics: Metrics
     histograms: dict[str, Histogram]
     warnings: list[str] = Field(default_factory=list)
+    worst_files: list[TornFile] = Field(default_factory=list)
+    volume_map: VolumeMap | None = None
+
+    def __or__(self, other: "Survey") -> "Survey":
+        both = {"metrics": self.metrics | other.metrics, "histograms": self.histograms | other.histograms}
+        return self.model_copy(update=both | {"warnings": self.warnings + other.warnings})
+
+    def measurement(self, metrics: Metrics, warnings: list[str], **more: Any) -> "Measurement":
+        """Of a step that ends with this survey."""
+        return Measurement(
+            metrics=metrics | self.metrics,
+            histograms=self.histograms | more.pop("histograms", {}),
+            warnings=list(dict.fromkeys(warnings + self.warnings)),
+            worst_files=self.worst_files,
+            volume_map=self.volume_map,
+            **more,
+        )
 
 
 class Measurement(Data):
@@ -187,6 +222,8 @@ class Measurement(Data):
     settled: dict[str, Any] = Field(default_factory=dict)
     disks: dict[str, Metrics] = Field(default_factory=dict)
     series: dict[str, Curve] = Field(default_factory=dict)
+    worst_files: list[TornFile] = Field(default_factory=list)
+    volume_map: VolumeMap | None = None
 
 
 class Waiting(Data):

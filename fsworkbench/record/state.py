@@ -32,6 +32,8 @@ class Result(BaseModel):
     conditions: list[str] = Field(default_factory=list)
     disks: dict[str, Metrics] = Field(default_factory=dict)
     series: dict[str, Curve] = Field(default_factory=dict)
+    worst_files: list[events.TornFile] = Field(default_factory=list)
+    volume_map: events.VolumeMap | None = None
 
 
 class StepState(BaseModel):
@@ -214,8 +216,7 @@ def _fold_progress(state: RunState, event: events.Activity | events.Sample | eve
             state.activity, state.progress, state.waiting = event.text, event.progress, False
             state.left_s = event.left_s
         case events.Survey() if "files" not in event.metrics and (last := state.survey):
-            both = {"metrics": last.metrics | event.metrics, "histograms": last.histograms | event.histograms}
-            state.survey = event.model_copy(update=both)
+            state.survey = (last | event).model_copy(update={"estimate": True, "warnings": []})
         case events.Survey():
             state.survey = event
         case events.Sample():
@@ -256,6 +257,8 @@ def _result(state: RunState, event: events.Measurement) -> Result:
         warnings=list(event.warnings),
         disks=event.disks,
         series=event.series,
+        worst_files=event.worst_files,
+        volume_map=event.volume_map,
         conditions=[word for word in state.start.conditions if word != "limited" or info.task == "bench"]
         + (state.build.ready.conditions if state.build.ready else []),
     )

@@ -12,7 +12,7 @@ from fsworkbench.errors import Refusal, WorkbenchError
 from fsworkbench.host import commands, locks, sysfs
 from fsworkbench.host.mounts import mount_of
 from fsworkbench.layouts import md, undo
-from fsworkbench.layouts.action import Action, AwaitResync, Command, Hold, Setting
+from fsworkbench.layouts.action import Action, AwaitResync, Command, Hold, Setting, Undoes
 from fsworkbench.layouts.site import make_trace_instance
 from fsworkbench.preflight.builds import Build, Schedule, cgroup_memory
 from fsworkbench.preflight.places import Place
@@ -38,7 +38,7 @@ class Builder:
         build = self._build
         self._health.watch_disks(_folder(disk.path) for disk in self._schedule.disks_of(build))
         yield from self._carry_out(build.actions)
-        workspace = replace(self._workspace(), make_trace_instance=self._trace_instance)
+        workspace = replace(self._workspace(), make_trace_instance=self._trace_instance, remake=self._remake)
         self._health.watch_disks(map(sysfs.folder_of, workspace.devices))
         self._health.watch_parts(build.parts)
         yield self._ready(workspace)
@@ -69,6 +69,23 @@ class Builder:
             yield from self._carry_out(make_trace_instance(site))
         return site.trace_instance
 
+    def _remake(self) -> None:
+        """The new filesystem has the old one's UUID, so the journal's undos hold throughout. It is not cut short."""
+        assert self._build.blueprint
+        making = [
+            action for action in self._build.blueprint.making if not isinstance(action, Setting) or not action.put_back
+        ]
+        for action in reversed(making):
+            if isinstance(action, Command) and action.undo:
+                self._resolved(action.undo).perform()
+        for _ in self._carry_out([replace(one, undo=None) if isinstance(one, Command) else one for one in making]):
+            pass
+
+    def _resolved(self, step_back: Undoes) -> Undoes:
+        if isinstance(step_back, undo.Wipe):
+            return step_back.model_copy(update={"paths": self._nodes(step_back.paths)})
+        return step_back
+
     def _hold(self, hold: Hold) -> None:
         (node,) = self._nodes((hold.device,))
         if hold.writable:
@@ -82,10 +99,8 @@ class Builder:
     def _run(self, command: Command) -> Events:
         for node in self._nodes(command.erases):
             check_again(node, self._build, self._schedule, command.needs_blank)
-        if isinstance(step_back := command.undo, undo.Wipe):
-            step_back = step_back.model_copy(update={"paths": self._nodes(step_back.paths)})
-        if step_back:
-            self._journal.add(step_back)
+        if command.undo:
+            self._journal.add(self._resolved(command.undo))
         output = []
         with suppress(*[commands.CommandError] * command.optional):
             for line in commands.stream(self._nodes(command.argv), text="\n".join([*command.lines, ""]).lstrip()):
@@ -165,6 +180,7 @@ class Builder:
             limit=limit,
             limit_group=site.cgroup("io") if limit else None,
             memory_group=site.cgroup("memory") if cgroup_memory(place) else None,
+            staging=(site.spare_point, site.folder) if build.spare else (site.folder,),
             short_stroked=bool(place.part_bytes) and spinning,
         )
 

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from fsworkbench.plan.steps import Step
-from fsworkbench.tasks import age, compress, defrag, scan
+from fsworkbench.tasks import compress, scan
+from fsworkbench.tasks.age import legs
 from fsworkbench.tasks.bench import repeats
+from fsworkbench.tasks.defrag import cure
 from fsworkbench.tasks.workspace import Events, Workspace
 
 _TASKS: dict[str, Callable[[Any, Workspace], Events]] = {
     "bench": repeats.run,
-    "age": age.run,
+    "age": legs.run,
     "scan": scan.run,
-    "defrag": defrag.run,
+    "defrag": cure.run,
     "compress": compress.run,
 }
 

@@ -1,7 +1,7 @@
 """`scan`: fragments of files, and extents of free space. It only reads."""
 
 from fsworkbench.plan.steps import Scan
-from fsworkbench.record.events import Activity, Measurement
+from fsworkbench.record.events import Activity
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Events, Workspace
@@ -17,6 +17,4 @@ def scan_files(workspace: Workspace) -> Events:
     meter = Meter(workspace.devices, "scan")
     with meter.own_work():
         found = yield from survey.in_full(workspace)
-    yield Measurement(
-        metrics=meter.metrics() | found.metrics, histograms=found.histograms, warnings=found.warnings + meter.warnings
-    )
+    yield found.measurement(meter.metrics(), meter.warnings)

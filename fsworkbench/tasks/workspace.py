@@ -1,9 +1,10 @@
 """The place where a task works, and the only things that a task may ask of the filesystem around it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
@@ -12,7 +13,7 @@ from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
 from fsworkbench.host.processes import folder_users
 from fsworkbench.host.removal import remove_tree
-from fsworkbench.host.tools import find_tool
+from fsworkbench.host.tools import located
 from fsworkbench.layouts.blueprint import mount_command
 from fsworkbench.layouts.filesystem import Filesystem
 from fsworkbench.layouts.stack import Argv, Stack
@@ -40,7 +41,11 @@ class Bare:
 
 @dataclass(frozen=True)
 class Workspace:
-    """`devices` are the disks at the bottom. With a `stack`, the whole filesystem is ours, and is mounted at `path`."""
+    """`devices` are the disks at the bottom. With a `stack`, the whole filesystem is ours, and is mounted at `path`.
+
+    `remake` puts a new, empty filesystem in its place, and `staging` are folders outside it. `history` lasts for the
+    whole build.
+    """
 
     path: Path
     filesystem: Filesystem
@@ -55,6 +60,9 @@ class Workspace:
     bare: Bare | None = None
     ceilings: tuple[Ceiling, ...] = ()
     make_trace_instance: Callable[[], Generator[Event | None, None, Path]] | None = None
+    remake: Callable[[], None] | None = None
+    staging: tuple[Path, ...] = ()
+    history: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
     def cgroups(self) -> list[Path]:
@@ -77,8 +85,7 @@ class Workspace:
     @property
     def sync_command(self) -> Argv:
         """For a worker that syncs by itself."""
-        program, *arguments = self.filesystem.sync(self.stack) if self.stack else ("",)
-        return (find_tool(program) or program, *arguments) if program else ()
+        return located(self.filesystem.sync(self.stack)) if self.stack else ()
 
     def sync(self) -> Events:
         """Someone else's filesystem is never synced."""

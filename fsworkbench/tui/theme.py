@@ -4,7 +4,7 @@ from functools import cache
 
 from textual.theme import Theme
 
-from fsworkbench.analysis.report import Look
+from fsworkbench.analysis.look import Look
 from fsworkbench.plan.fields import Model, validate
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped

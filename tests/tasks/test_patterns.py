@@ -63,7 +63,8 @@ def test_many_files_are_each_moved_whole_and_random_work_stays_a_while_in_each(r
         many | {"workload": "rand-read", "size": "8M", "block": "4K", "files": 2000, "workers": 1},
     )
     for result in by_count + by_size:
-        assert disk_of(result)["read_bytes"] + disk_of(result)["write_bytes"] == pytest.approx(16 * MIB, rel=0.05)
+        # The filesystem's own bookkeeping comes on top, whenever its journal happens to commit.
+        assert 16 * MIB <= disk_of(result)["read_bytes"] + disk_of(result)["write_bytes"] < 20 * MIB
     assert [(one["params"]["files"], one["params"]["file_size"]) for one in (by_count[0], by_size[0])] == [
         (8, 2 * MIB),
         (16, MIB),

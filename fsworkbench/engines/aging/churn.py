@@ -1,145 +1,126 @@
-"""Fills the space, then creates and deletes at that fill.
+"""The two ways of aging, and when they end."""
 
-The ager counts space itself, so that a seed fixes its operations. It asks the filesystem only after the first
-fill and at the end, and rounds the answer.
-"""
-
-import errno
-import os
-import subprocess
-from bisect import bisect_left, bisect_right
+import random
+import time
 from collections.abc import Iterator
-from contextlib import suppress
 
-from fsworkbench.engines.aging import tree
 from fsworkbench.engines.aging.order import AgingOrder
-from fsworkbench.engines.aging.population import File, Population
+from fsworkbench.engines.aging.space import Space
+from fsworkbench.engines.aging.stock import Stock
 
-_FILES_PER_FOLDER = 30
-_FILL_STEPS = 400
-_FULL = (errno.ENOSPC, errno.EDQUOT)
+_TICK_STEPS = 16
+_TRIES = 20
 
 
-def sync_filesystem(order: AgingOrder) -> None:
-    done = subprocess.run(order.sync_command, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise OSError(0, done.stderr.strip())
+def largest_file(order: AgingOrder, capacity: int) -> int:
+    """One file must not move the fill by more than a point. Replacing does not hold the fill anyway."""
+    return max(int(capacity * order.fill) // 8 if order.recipe.rounds else capacity // 100, 4096)
 
 
 class Churn:
+    """`ended_by` is empty until it has ended."""
+
     def __init__(self, order: AgingOrder) -> None:
-        self._order = order
-        space = os.statvfs(".")
-        self.capacity = order.size or (space.f_blocks - space.f_bfree + space.f_bavail) * space.f_frsize
-        self._budget = int(self.capacity * order.fill)
-        block = min(space.f_frsize, 4096)  # ZFS gives its largest record, and stores a small file in less.
-        sizes = [one for one in sorted(order.sizes) if one[0] <= max(self._budget // 8, block)]
-        self._sizes = [size for size, _ in sizes]
-        self._costs = [-(-size // block) * block for size in self._sizes]
-        mean_cost = sum(cost * weight for cost, (_, weight) in zip(self._costs, sizes, strict=True))
-        folders = self._budget / mean_cost * sum(weight for _, weight in sizes) / _FILES_PER_FOLDER
-        depth_weights = [weight for _, weight in order.depths]
-        counts = [max(1, round(folders * weight / sum(depth_weights))) for weight in depth_weights]
-        self._population = Population([weight for _, weight in sizes], depth_weights, order.ages, counts, order.seed)
-        self._folders: dict[tuple[int, int], str] = {}
-        self._writer = tree.Writer(order.seed)
-        self._strays: dict[int, str] = {}
-        self._used = self.ops = self.created_bytes = 0
-        self._adopt()
+        self._order, self._rng, self.space = order, random.Random(), Space(order.ground)
+        self._longest = largest_file(order, self.space.capacity)
+        self.largest = self._longest * 3 // 4 if order.recipe.appends else self._longest
+        self.stock = Stock(order, self.space, self.largest, self._rng)
+        self._goal, self.ended_by, self.rounds = self.space.capacity * order.churn, "", 0
 
     def run(self) -> Iterator[float]:
-        """Yields its progress after each create."""
-        goal = self.capacity * self._order.churn
-        for _ in self._operations(goal):
-            yield self.created_bytes / max(goal, self._budget)
+        """Yields its progress, many times a second."""
+        order, began = self._order, time.monotonic()
+        least = max(self._goal, self.space.capacity * order.fill - self.stock.used, 1)
+        for _ in self._replace() if order.recipe.rounds else self._steer():
+            spent = (time.monotonic() - began) / order.seconds if order.seconds else 0
+            if spent >= 1 and not self.ended_by:
+                self.ended_by = "duration"
+            yield max(self.stock.written / least, spent, self.rounds / (order.recipe.rounds or 1))
 
-    def fill(self) -> float:
-        if self._order.size:
-            return sum(os.stat(path).st_blocks * 512 for _, path, _, _ in tree.existing_files()) / self.capacity
-        space = os.statvfs(".")
-        used = space.f_blocks - space.f_bfree
-        return used / (used + space.f_bavail)
-
-    def _operations(self, goal: float) -> Iterator[None]:
-        yield from self._reach_budget(spare=self._budget // 10)
-        yield from self.settle()
-        while self.created_bytes < goal:
-            file = self._population.newcomer()
-            while self._population and self._used + self._costs[file.size] > self._budget:
-                self._delete()
-            self._create(file)
+    def _fill_up(self) -> Iterator[None]:
+        for _ in self.stock.settle():
             yield
-        yield from self.settle()
-
-    def settle(self) -> Iterator[None]:
-        """Bring the fill, as the filesystem counts it, to the target."""
-        for _ in range(8):
-            yield from self._flush()
-            off = round((self._order.fill - self.fill()) * _FILL_STEPS)
-            self._budget = self._used + off * self.capacity // _FILL_STEPS
-            if not off:
+            if self.ended_by:
                 return
-            yield from self._reach_budget()
-        yield from self._flush()
 
-    def _reach_budget(self, spare: int = 0) -> Iterator[None]:
-        while self._population and self._used > self._budget - spare:
-            self._delete()
-            yield
-        while fitting := bisect_right(self._costs, self._budget - spare - self._used):
-            self._create(self._population.newcomer(fitting))
-            yield
-
-    def _flush(self) -> Iterator[None]:
-        if not self._order.size:
-            sync_filesystem(self._order)
-        elif not self._order.allocate:
-            for _, path, _, _ in tree.existing_files():
-                tree.flush_file(path)
-                yield
-
-    def _create(self, file: File) -> None:
-        try:
-            self._writer.create(self._path(file), self._sizes[file.size], self._order.allocate)
-        except OSError as error:
-            # In a directory, a full disk is someone else's emergency.
-            if error.errno not in _FULL or self._order.size or not self._population:
-                raise
-            sync_filesystem(self._order)
-            self._budget = min(self._budget, self._used) - self.capacity // _FILL_STEPS
-            self._delete()
+    def _steer(self) -> Iterator[None]:
+        yield from self._fill_up()
+        if self.ended_by:
+            yield from self.space.flush()
             return
-        self._population.add(file)
-        self._used += self._costs[file.size]
-        self.created_bytes += self._sizes[file.size]
-        self._count()
+        stock, steps, check_at = self.stock, self._steps(), 0
+        for count, _ in enumerate(steps):
+            if stock.written >= self._goal:
+                self.ended_by = "churn"
+            elif self._order.converge and count >= check_at:
+                check_at = count + max(stock.files.count // 16, 64)
+                if max(stock.files.distances(reachable=True).values(), default=1) <= self._order.converge:
+                    self.ended_by = "converge"
+            if not count % _TICK_STEPS or not self._order.allocate:
+                yield
+            if self.ended_by:
+                break
+        yield from stock.settle()
 
-    def _delete(self) -> None:
-        file = self._population.remove_victim()
-        with suppress(FileNotFoundError):
-            os.unlink(self._strays.pop(file.birth, "") or self._path(file))
-        self._used -= self._costs[file.size]
-        self._count()
+    def _steps(self) -> Iterator[None]:
+        """Each new file brings its share of appends and overwrites after it."""
+        stock, recipe = self.stock, self._order.recipe
+        created = 1 - recipe.appends - recipe.overwrites
+        appends = overwrites = 0.0
+        while True:
+            yield
+            size, folder = stock.files.newcomer()
+            stock.make_room(size)
+            stock.create(size, folder)
+            appends, overwrites = (
+                appends + size * recipe.appends / created,
+                overwrites + size * recipe.overwrites / created,
+            )
+            while appends > 0 or overwrites > 0:
+                yield
+                length = int(recipe.change_size * (0.25 + 1.5 * self._rng.random()))
+                if appends * recipe.overwrites >= overwrites * recipe.appends and appends > 0:
+                    appends -= self._append(length)
+                else:
+                    overwrites -= self._overwrite(length)
 
-    def _count(self) -> None:
-        self.ops += 1
-        if not self._order.size and not self.ops % self._order.sync_every:
-            sync_filesystem(self._order)
+    def _append(self, length: int) -> int:
+        files, length = self.stock.files, min(length, self._longest // 8)
+        self.stock.make_room(length)
+        for _ in range(_TRIES if files.count else 0):
+            if files[index := files.anyone()][1] + length <= self._longest:
+                self.stock.append(index, length)
+                break
+        return length
 
-    def _path(self, file: File) -> str:
-        if (folder := self._folders.get((file.depth, file.folder))) is None:
-            folder = tree.folder_path(self._order.depths[file.depth][0], file.folder)
-            os.makedirs(folder, exist_ok=True)
-            self._folders[file.depth, file.folder] = folder
-        return f"{folder}/{file.birth}"
+    def _overwrite(self, length: int) -> int:
+        """Whole blocks, and more often in a large file than in a small one."""
+        files, block = self.stock.files, self.space.block
+        self.stock.make_room(0)
+        if not files.count:
+            return length
+        candidates = [files.anyone() for _ in range(4)]
+        (index,) = self._rng.choices(candidates, [files[one][1] + 1 for one in candidates])
+        length = min(max(length // block, 1) * block, size := files[index][1])
+        self.stock.overwrite(index, int(self._rng.random() * (size - length + 1)) // block * block, length)
+        return max(length, 1)
 
-    def _adopt(self) -> None:
-        """Carry on from an earlier aging. Its profile may have had other bins; the nearest are taken."""
-        depths = [depth for depth, _ in self._order.depths]
-        for birth, path, depth, folder in sorted(tree.existing_files()):
-            size = min(bisect_left(self._sizes, os.lstat(path).st_size), len(self._sizes) - 1)
-            slot = min(bisect_left(depths, depth), len(depths) - 1)
-            self._population.add(File(birth, size, slot, folder))
-            self._used += self._costs[size]
-            if depths[slot] != depth:
-                self._strays[birth] = path
+    def _replace(self) -> Iterator[None]:
+        """Round after round, deletes a share of the files at random, and writes them again a little smaller."""
+        stock, recipe = self.stock, self._order.recipe
+        shrink = recipe.shrink * min(self.largest / recipe.sizes[-1][0], 1)
+        yield from () if self._order.carry_on else self._fill_up()
+        while not self.ended_by:
+            stock.files.tidy()
+            chosen = self._rng.sample(list(stock.files.living()), round(stock.files.count * recipe.replaced))
+            for file in (gone := list(map(stock.files.remove, chosen))):
+                stock.delete(file)
+            self.space.sync()
+            for _, size, folder in gone:
+                stock.create(max(size - int(shrink * self._rng.random()), 1), folder)
+                yield
+            yield from self.space.flush()
+            self.rounds += 1
+            self.ended_by = self.ended_by or (
+                "rounds" if self.rounds >= recipe.rounds else "churn" if stock.written >= self._goal else ""
+            )

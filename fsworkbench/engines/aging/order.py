@@ -1,19 +1,58 @@
 """What the ager is asked to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+Command = Sequence[str]
+NAME = "@name@"  # Stands for a snapshot's name in a command.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A profile. The distributions are lists of (value, weight); a depth also has its folders, or 0 for enough."""
+
+    sizes: list[tuple[int, float]]
+    depths: list[tuple[int, float, int]]
+    ages: list[tuple[float, float]]
+    size_spread: float = 0
+    files_per_folder: float = 30
+    appends: float = 0
+    overwrites: float = 0
+    change_size: int = 0
+    snapshots: int = 0
+    rounds: int = 0
+    replaced: float = 0
+    shrink: int = 0
+
+
+@dataclass(frozen=True)
+class Ground:
+    """The filesystem. With no `size`, all of it is ours to fill and to sync."""
+
+    size: int | None
+    copies_on_write: bool
+    sync: Command
+    snapshots: list[int]
+    take_snapshot: list[Command]
+    drop_snapshot: list[Command]
 
 
 @dataclass(frozen=True)
 class AgingOrder:
-    """The distributions are lists of (value, weight). With no `size`, the whole filesystem is ours to fill and sync."""
+    """It ends at the first of `churn`, `seconds` and `converge`. With `carry_on`, the fill is taken as it is found."""
 
-    sizes: list[tuple[int, float]]
-    depths: list[tuple[int, float]]
-    ages: list[tuple[float, float]]
+    recipe: Recipe
+    ground: Ground
     fill: float
     churn: float
+    seconds: float | None
+    converge: float
     allocate: bool
-    size: int | None
-    sync_command: list[str]
     sync_every: int
     seed: int
+    carry_on: bool = False
+
+    @classmethod
+    def from_json(cls, keys: dict[str, Any]) -> "AgingOrder":
+        return cls(Recipe(**keys.pop("recipe")), Ground(**keys.pop("ground")), **keys)

@@ -5,10 +5,12 @@ import os
 import sys
 import time
 from dataclasses import replace
+from typing import Any
 
 from fsworkbench.engines.aging import tree
-from fsworkbench.engines.aging.churn import Churn, sync_filesystem
+from fsworkbench.engines.aging.churn import Churn
 from fsworkbench.engines.aging.order import AgingOrder
+from fsworkbench.engines.aging.space import Space
 
 _REPORT_S = 0.5
 _SYNC_BYTES = 64 << 20  # Or the chart would show the speed of memory, and then nothing.
@@ -22,10 +24,10 @@ class _Reporter:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def say(self, ops: int, size: int, **report: float) -> None:
+    def say(self, ops: int, size: int, **report: Any) -> None:
         now, used, before = time.monotonic(), os.times(), self._before
         self._due = now + _REPORT_S
-        cpu = {  # The children are the syncs.
+        cpu = {  # The children are the syncs and the snapshots.
             "cpu_user_s": used.user + used.children_user - before.user - before.children_user,
             "cpu_system_s": used.system + used.children_system - before.system - before.children_system,
         }
@@ -37,36 +39,54 @@ class _Reporter:
 
 def _churn(order: AgingOrder) -> None:
     churn = Churn(order)
-    reporter = _Reporter()
+    stock, space, reporter = churn.stock, churn.space, _Reporter()
     for progress in churn.run():
         if reporter.is_due():
-            reporter.say(churn.ops, churn.created_bytes, progress=progress)
-    reporter.say(churn.ops, churn.created_bytes, progress=1, fill=churn.fill())
+            reporter.say(stock.ops, stock.done.total(), progress=progress, churn=stock.written / space.capacity)
+    reporter.say(
+        stock.ops,
+        stock.done.total(),
+        progress=1,
+        churn=stock.written / space.capacity,
+        fill=space.fill(),
+        fills=stock.fills,
+        done=stock.done,
+        distances=stock.files.distances(),
+        snapshots=len(space.snapshots),
+        largest=churn.largest,
+        rounds=churn.rounds,
+        ran_out=sorted(stock.ran_out),
+        ended_by=churn.ended_by,
+    )
 
 
-def _populate(order: AgingOrder) -> None:
-    paths, writer = [path for _, path, _, _ in tree.existing_files()], tree.Writer(order.seed)
-    reporter, written = _Reporter(), 0
-    for done, path in enumerate(paths, 1):
-        before, written = written, written + writer.populate(path)
-        if not order.size and before // _SYNC_BYTES != written // _SYNC_BYTES:
-            sync_filesystem(order)
+def _populate(order: AgingOrder, settle: bool) -> None:
+    files, space, reporter = tree.Tree(order.seed, allocate=False), Space(order.ground), _Reporter()
+    done = seen = written = 0
+    for done, (entry, _) in enumerate(tree.existing_files(), 1):
+        before, written = written, written + files.populate(entry.path)
+        seen += entry.stat().st_size
+        if before // _SYNC_BYTES != written // _SYNC_BYTES:
+            space.sync()
         if reporter.is_due():
-            reporter.say(done, written, progress=done / len(paths))
-    if order.size:
-        for path in paths:
-            tree.flush_file(path)
-    # Data brings checksums and other metadata with it, which can move the fill.
-    churn = Churn(replace(order, allocate=False))
-    for _ in () if order.size else churn.settle():
+            reporter.say(done, written, progress=seen / (space.capacity * order.fill))
+    for _ in space.flush():
         pass
-    reporter.say(len(paths), written, progress=1, fill=churn.fill())
+    # Data brings checksums and other metadata with it, which can move the fill.
+    if settle and space.is_ours and abs(space.fill() - order.fill) > 0.0025:
+        for _ in Churn(replace(order, allocate=False)).stock.settle():
+            pass
+    reporter.say(done, written, progress=1, fill=space.fill())
 
 
 def main() -> None:
     request = json.loads(sys.argv[1])
+    order = AgingOrder.from_json(request["order"])
     try:
-        (_churn if request["phase"] == "churn" else _populate)(AgingOrder(**request["order"]))
+        if request["phase"] == "churn":
+            _churn(order)
+        else:
+            _populate(order, request["settle"])
     except OSError as error:
         print(json.dumps({"error": f"Aging failed: {error.strerror}."}))
 

@@ -8,7 +8,6 @@ from fsworkbench.engines import fio
 from fsworkbench.engines.builtin import Builtin
 from fsworkbench.engines.job import Engine, Job, Totals
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.host.direct_io import refuses_direct_io
 from fsworkbench.plan.benchmarks import Blocks, Requests
 from fsworkbench.plan.units import MIB, format_size
@@ -150,9 +149,8 @@ class BlockTrial(JobTrial):
             self.workspace.empty_own_cache()
 
     def findings(self, totals: Totals) -> Generator[None, None, Findings]:
-        found, tally, job = (yield from super().findings(totals)), FileTally(), self.job
-        yield from survey.tally_files(self.workspace, tally, only=job.paths)
-        if not (lying := tally.survey()).warnings:
+        found, job = (yield from super().findings(totals)), self.job
+        if not (lying := (yield from survey.of_files(self.workspace, job.paths))).warnings:
             found.metrics["data_fragments"] = lying.metrics["fragments"]
         found.settled |= {"size": job.size, "files": len(job.names), "file_size": job.file_bytes}
         return found

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from fsworkbench.plan.benchmarks import Bench, FileLoop, anchored, family_of, workload_names
+from fsworkbench.plan.anchoring import anchored
+from fsworkbench.plan.benchmarks import Bench, FileLoop, family_of, workload_names
 from fsworkbench.plan.fields import FreeText, Table, choices, spell
 from fsworkbench.plan.overrides import parse_value
 from fsworkbench.plan.steps import Step
@@ -49,7 +50,9 @@ def _edited(model: type[BaseModel], table: Table, entries: dict[str, Entry], tex
         if not text or (entries[key].choices and text == entries[key].default):
             edited.pop(key, None)
         elif text != as_text(table.get(key, "")):
-            free = key != "workload" and any(isinstance(mark, FreeText) for mark in model.model_fields[key].metadata)
+            free = key not in ("workload", "profile") and any(
+                isinstance(mark, FreeText) for mark in model.model_fields[key].metadata
+            )
             values = [text] if free else [parse_value(part.strip()) for part in text.split(",")]
             edited[key] = values if values[1:] else values[0]
     return edited
@@ -62,7 +65,7 @@ def model_form(
     entries = _entries(model, keys, table, {})
 
     def accept(texts: dict[str, str]) -> Table:
-        check(edited := _edited(model, table, entries, texts))
+        check(edited := anchored(_edited(model, table, entries, texts), Path.cwd()))
         return edited
 
     return Form(title, list(entries.values()), accept)

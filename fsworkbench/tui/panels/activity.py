@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from fsworkbench.analysis.report import bar
+from fsworkbench.analysis.look import bar
 from fsworkbench.plan.units import format_clock, format_rate
 from fsworkbench.record.state import RunState
 from fsworkbench.tui.panels.frame import Panel, centered

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from fsworkbench.analysis.bins import Bars, fragment_bars, free_bars
+from fsworkbench.analysis.bins import Bars, fragment_bars, size_bars
 from fsworkbench.plan.units import counted, format_share, format_size
 from fsworkbench.record.state import RunState
 from fsworkbench.tui.panels.frame import Panel, centered
@@ -44,7 +44,11 @@ class Fragments(Panel):
             format_share(survey.metrics["fragmented_bytes_share"]),
             counted(int(survey.metrics["files"]), "file"),
         )
-        return "", bar_chart(bars, tones, width, height), f"{'≈ ' * survey.estimate}{share} fragmented · {files}"
+        return (
+            "",
+            bar_chart(bars, tones, width, height),
+            f"{'≈ ' * survey.estimate}{share} fragmented · {'estimate' if survey.estimate else files}",
+        )
 
 
 class FreeSpace(Panel):
@@ -58,7 +62,7 @@ class FreeSpace(Panel):
             )
             return "", centered(message, width, height), ""
         metrics, by_bytes = survey.metrics, survey.histograms.get("free_bytes_by_size")
-        bars = free_bars(by_bytes or survey.histograms["free_extents_by_size"], width // 5)
+        bars = size_bars(by_bytes or survey.histograms["free_extents_by_size"], width // 5)
         detail = f"largest {format_size(metrics['largest_free_bytes'])}" if by_bytes else "bars count extents"
-        caption = f"{format_size(metrics['free_bytes'])} free · {detail}"
+        caption = f"{'≈ ' * survey.estimate}{format_size(metrics['free_bytes'])} free · {detail}"
         return "", bar_chart(bars, [colors().primary] * len(bars), width, height), caption

@@ -5,7 +5,7 @@ import time
 from rich.text import Text
 
 from fsworkbench.analysis.headline import headline
-from fsworkbench.analysis.report import explained
+from fsworkbench.analysis.look import explained
 from fsworkbench.analysis.series import Series
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.units import format_clock, format_duration

@@ -30,6 +30,7 @@ from fsworkbench.tui.panels.frame import Panel
 from fsworkbench.tui.panels.histograms import Fragments, FreeSpace
 from fsworkbench.tui.panels.status import remark, status_line, step_strip
 from fsworkbench.tui.panels.traces import Efficiency, Latency, Throughput
+from fsworkbench.tui.panels.volume import Volume
 from fsworkbench.tui.tabs.base import Tab
 
 _ROOMY = (120, 34)
@@ -43,6 +44,7 @@ class LiveTab(Tab, can_focus=True):
         Binding("p", "proceed", "go on"),
         Binding("t", "finish", "finish"),
         Binding("z", "zoom", "zoom"),
+        Binding("m", "map", "map"),
         Binding("escape", "unzoom", show=False),
     ]
 
@@ -58,6 +60,7 @@ class LiveTab(Tab, can_focus=True):
             FreeSpace("free"),
             BlockTracePanel("trace"),
             DiskShares("shares", "extra"),
+            Volume("map", "extra"),
             Log("log", "extra"),
         ]
         self._zoomed: Panel | None = None
@@ -161,6 +164,9 @@ class LiveTab(Tab, can_focus=True):
             *(one for one in self._panels if one.id != "trace" or self.has_class("traced") or one is self._zoomed),
         ]
         self._zoom(order[(order.index(self._zoomed) + 1) % len(order)])
+
+    def action_map(self) -> None:
+        self._zoom(None if isinstance(self._zoomed, Volume) else self.query_one(Volume))
 
     def action_unzoom(self) -> None:
         self._zoom(None)

@@ -1,0 +1,75 @@
+"""The ager's memory with many live files, and what the live estimates cost it. Needs root."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from dataclasses import asdict, fields
+from functools import partial
+from pathlib import Path
+
+import psutil
+from harness import Workbench, alternately, tell, workbench
+
+from fsworkbench.engines.aging.order import AgingOrder, Ground, Recipe
+from fsworkbench.plan.profiles import preset_profiles
+
+_AGER = "fsworkbench.engines.aging.process"
+
+
+def alone(point: Path, recipe: Recipe, churn: float, size: int | None = None) -> tuple[dict[str, float], float]:
+    """With no runner beside it. Returns its totals, and the most megabytes that it had."""
+    ground = Ground(size, False, ["sync", "--file-system", str(point)], [], [], [])
+    order = AgingOrder(recipe, ground, 0.8, churn, None, 0, allocate=True, sync_every=10_000, seed=1)
+    argv = [sys.executable, "-P", "-m", _AGER, json.dumps({"phase": "churn", "order": asdict(order)})]
+    peak = 0
+    with psutil.Popen(argv, cwd=point, stdout=subprocess.PIPE) as ager:
+        for line in ager.stdout:
+            report, status = json.loads(line), Path(f"/proc/{ager.pid}/status").read_text().partition("VmHWM:")[2]
+            peak = max(peak, int((status.split() or [0])[0]) * 1024)
+    return report["totals"], peak / 1e6
+
+
+def desktop() -> Recipe:
+    return Recipe(**{field.name: getattr(preset_profiles()["desktop"], field.name) for field in fields(Recipe)})
+
+
+def unwatched(bench: Workbench, size: str, churn: float) -> float:
+    with bench.ext4(size) as point:
+        (point / "aged").mkdir()
+        totals, _ = alone(point / "aged", desktop(), churn)
+    return totals["ops"] / totals["elapsed_s"]
+
+
+def watched(bench: Workbench, size: str, churn: float) -> float:
+    return bench.on_virtual_disk(size, {"task": "age", "churn": churn}, {})["results"][0]["metrics"]["ops_per_s"]
+
+
+def memory(bench: Workbench, files: int) -> None:
+    """The desktop's depths and ages, with files of one block. It then churns a third of them, and starts once more."""
+    recipe = Recipe([(4096, 1)], desktop().depths, desktop().ages)
+    with bench.ext4(str(files * 8192), "-b", "4096", "-N", str(files * 3 // 2)) as point:
+        for title, churn in (("Filling and churning", 1.07), ("Taking it further", 0.01)):
+            began = time.monotonic()
+            totals, peak = alone(point, recipe, churn, size=files * 4096 * 5 // 4)
+            rate, took = totals["ops"] / totals["elapsed_s"], time.monotonic() - began
+            print(f"{title}, {files:,} live files: {peak:.0f} MB, {rate:,.0f} ops/s, {took:.0f} s.", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="for the virtual disks")
+    parser.add_argument("--files", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--rounds", type=int, default=8)
+    given = parser.parse_args()
+    with workbench(given.folder) as bench:
+        if given.rounds:
+            turns = alternately(*(partial(way, bench, "2G", 8) for way in (watched, unwatched)), given.rounds)
+            tell("Speed with live estimates", turns, "ops/s", 0.95)
+        for files in given.files:
+            memory(bench, files)
+
+
+if __name__ == "__main__":
+    main()

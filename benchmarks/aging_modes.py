@@ -1,0 +1,39 @@
+"""A readable aged ext4, by `allocate` and by `write`: bytes, time and the fragmentation that results. Needs root."""
+
+import argparse
+import time
+from functools import partial
+from statistics import median
+
+from harness import Workbench, alternately, tell, workbench
+
+_COMPARED = ("fragmented_bytes_share", "fragmented_files", "max_fragments", "layout_score", "free_extents")
+
+
+def aged(bench: Workbench, mode: str, size: str, churn: float) -> dict[str, float]:
+    """The time is that of the whole command, from mkfs to the teardown."""
+    began = time.monotonic()
+    metrics = bench.on_virtual_disk(size, {"task": "age", "churn": churn, "mode": mode}, {})["results"][0]["metrics"]
+    written = metrics["device_write_bytes"] + metrics.get("populate_write_bytes", 0)
+    return metrics | {"seconds": time.monotonic() - began, "megabytes": written / 1e6}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="for the virtual disks")
+    parser.add_argument("--size", default="1G")
+    parser.add_argument("--churn", type=float, default=100)
+    parser.add_argument("--rounds", type=int, default=2)
+    given = parser.parse_args()
+    with workbench(given.folder) as bench:
+        modes = (partial(aged, bench, mode, given.size, given.churn) for mode in ("allocate", "write"))
+        turns = alternately(*modes, given.rounds)
+    tell("Bytes written", [(one["megabytes"], other["megabytes"]) for one, other in turns], "MB", "under 0.05")
+    tell("Times sooner", [(other["seconds"], one["seconds"]) for one, other in turns], "s", 2.5)
+    for name in _COMPARED:
+        allocated, written = (median(one[name] for one in side) for side in zip(*turns, strict=True))
+        print(f"{name}: {allocated:.5g} by allocate, {written:.5g} by write")
+
+
+if __name__ == "__main__":
+    main()

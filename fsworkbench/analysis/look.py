@@ -1,0 +1,25 @@
+"""The styles of a report, and the pieces that all reports share."""
+
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from fsworkbench.record.warnings import WARNINGS
+
+
+@dataclass(frozen=True)
+class Look:
+    heading: str = "bold"
+    bar: str = "cyan"
+    muted: str = "dim"
+    warning: str = "yellow"
+    error: str = "red"
+
+
+def bar(share: float, width: int, ascii_only: bool = False) -> str:
+    """Not quite the height of a row, so that one bar stands apart from the next."""
+    return ("#" if ascii_only else "▆") * round(min(max(share, 0), 1) * width)
+
+
+def explained(warning: str, look: Look) -> Text:
+    return Text.assemble((warning, look.warning), f": {WARNINGS.get(warning, '')}")

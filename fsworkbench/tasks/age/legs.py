@@ -1,0 +1,117 @@
+"""Runs the ager, in one leg or in several with a probe after each, and reports how far it has come."""
+
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from fsworkbench.engines.aging.order import AgingOrder
+from fsworkbench.engines.child import run_module
+from fsworkbench.engines.job import Progress, Totals
+from fsworkbench.plan.steps import Age
+from fsworkbench.plan.units import format_size
+from fsworkbench.record.events import Activity, Event, Metrics, Notice
+from fsworkbench.tasks import survey
+from fsworkbench.tasks.age import orders
+from fsworkbench.tasks.age.probes import Probes
+from fsworkbench.tasks.meter import Meter
+from fsworkbench.tasks.watching import watching
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_AGER = "fsworkbench.engines.aging.process"
+_RAN_OUT = {"inodes": "inodes-full", "space": "disk-full"}
+Report = dict[str, Any]
+
+
+def run(step: Age, workspace: Workspace) -> Events:
+    yield from (Notice(text=text) for text in orders.remarks(step, workspace))
+    probes, meter = Probes(step, workspace), Meter(workspace.devices, "create and delete", "ops")
+    (workspace.path / "aged").mkdir(exist_ok=True)
+    if step.probes:
+        yield from probes.take(workspace.history["churn"], (yield from survey.in_full(workspace)))
+    reports: list[Report] = []
+    while True:
+        order = orders.order_for(step, workspace, len(reports), sum(one["rounds"] for one in reports))
+        reports.append((yield from _churn(order, workspace, meter, len(reports), step.legs)))
+        if len(reports) == step.legs or reports[-1]["ended_by"] == "converge":
+            break
+        yield from probes.take(workspace.history["churn"], (yield from survey.in_full(workspace)))
+    populated = (yield from _populate(order, workspace, reports[-1]["ended_by"])) if order.allocate else {}
+    found = yield from survey.in_full(workspace)
+    if step.probes:
+        yield from probes.take(workspace.history["churn"], found)
+        yield found
+    if (largest := reports[-1]["largest"]) < step.recipe.sizes[-1][0]:
+        yield Notice(text=f"The profile's largest files were made {format_size(largest)}, to suit the space.")
+    metrics = meter.metrics() | _figures(step, reports, meter.totals) | populated
+    metrics["total_churn"] = workspace.history["churn"]
+    warnings = [_RAN_OUT[what] for report in reports for what in report["ran_out"]] + _misses(
+        step, metrics, reports[-1]
+    )
+    settled = {"mode": orders.mode_of(step, workspace), "ended_by": reports[-1]["ended_by"]}
+    yield found.measurement(
+        metrics,
+        warnings + probes.warnings + meter.warnings,
+        settled=settled | ({"probe_size": probes.size} if step.probes else {}),
+        series=probes.curves,
+    )
+
+
+def _figures(step: Age, reports: list[Report], totals: Totals) -> Metrics:
+    last, done = reports[-1], sum((Counter(report["done"]) for report in reports), Counter[str]())
+    metrics: Metrics = {"ops": totals.ops, "ops_per_s": totals.ops / totals.elapsed_s, "created_bytes": 0}
+    metrics |= {f"{kind}_bytes": size for kind, size in done.items()}
+    metrics |= {"churn": sum(report["churn"] for report in reports), "fill": last["fill"]}
+    if fills := [fill for report in reports for fill in report["fills"]]:
+        metrics |= {"least_fill": min(fills), "most_fill": max(fills)}
+    if not step.recipe.rounds:
+        metrics |= {f"{kind}_distance": distance for kind, distance in last["distances"].items()}
+    return metrics | ({"snapshots": last["snapshots"]} if last["snapshots"] else {})
+
+
+def _misses(step: Age, metrics: Metrics, last: Report) -> list[str]:
+    missed = {
+        "fill-missed": not step.recipe.rounds and abs(metrics["fill"] - step.fill) > 0.01,
+        "not-converged": bool(step.converge) and last["ended_by"] != "converge",
+    }
+    return [warning for warning in missed if missed[warning]]
+
+
+def _churn(
+    order: AgingOrder, workspace: Workspace, meter: Meter, leg: int, legs: int
+) -> Generator[Event | None, None, Report]:
+    report: Report = {}
+    yield Activity(
+        text="replacing files" if order.recipe.rounds else "creating and deleting files", progress=leg / legs
+    )
+    meter.skip()
+    samples = meter.follow(
+        _work("churn", order, workspace, report), lambda _: (leg + min(report["progress"], 1)) / legs
+    )
+    try:
+        yield from watching(samples, workspace)
+    finally:  # Also when it is stopped, for whoever takes it further.
+        workspace.history["churn"] += report.get("churn", 0)
+    return report
+
+
+def _populate(order: AgingOrder, workspace: Workspace, ended_by: str) -> Generator[Event | None, None, Metrics]:
+    report: Report = {}
+    yield Activity(text="writing data into the survivors", progress=0)
+    meter, holds_fill = Meter(workspace.devices, "write"), not order.recipe.rounds and ended_by != "duration"
+    work = _work("populate", order, workspace, report, settle=holds_fill)
+    yield from meter.follow(work, lambda _: report["progress"])
+    written = meter.metrics().get("device_write_bytes")
+    return {"fill": report["fill"], "populate_s": meter.totals.elapsed_s} | (
+        {} if written is None else {"populate_write_bytes": written}
+    )
+
+
+def _work(phase: str, order: AgingOrder, workspace: Workspace, last: Report, settle: bool = False) -> Progress:
+    """Keeps the ager's latest words in `last`."""
+    request = {"phase": phase, "order": asdict(order), "settle": settle}
+    with closing(run_module(_AGER, request, workspace.path / "aged", workspace.cgroups)) as reports:
+        for report in reports:
+            last.update(report or {})
+            yield Totals(**report["totals"]) if report else None

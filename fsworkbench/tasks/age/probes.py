@@ -1,0 +1,58 @@
+"""Probes along the way: how a new file is written and read, and how the old ones lie, against the churn so far."""
+
+import os
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import replace
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.plan.benchmarks import Blocks
+from fsworkbench.plan.fields import validate
+from fsworkbench.plan.steps import Age
+from fsworkbench.plan.units import MIB, format_size
+from fsworkbench.record.events import Activity, Curve, Measurement, Notice, Survey
+from fsworkbench.record.warnings import MEASURED_SOMETHING_ELSE
+from fsworkbench.tasks.bench import repeats
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_USUAL_BYTES = 256 * MIB
+_OF_FILES = ("fragmented_bytes_share", "layout_score", "free_extents", "largest_free_bytes")
+_OF_BENCH = {"seq-write": ("write_bytes_per_s",), "seq-read": ("read_bytes_per_s", "data_fragments")}
+
+
+class Probes:
+    """The same size serves at every point, so it has to fit when the filesystem is at its fill."""
+
+    def __init__(self, step: Age, workspace: Workspace) -> None:
+        self._workspace, space = workspace, os.statvfs(workspace.path)
+        capacity = (space.f_blocks - space.f_bfree + space.f_bavail) * space.f_frsize if workspace.stack else step.size
+        left = int(capacity * (1 - step.fill))
+        self.size = step.probe_size or min(max(left // 2 // MIB, 1) * MIB, _USUAL_BYTES)
+        if step.probes and workspace.stack and self.size > left:
+            raise WorkbenchError(f"the fill leaves {format_size(left)}, which is too little for a probe. Lower either.")
+        self.curves: defaultdict[str, Curve] = defaultdict(list)
+        self.warnings: list[str] = []
+
+    def take(self, churn: float, files: Survey) -> Events:
+        self._note(churn, files, _OF_FILES)
+        for workload, wanted in _OF_BENCH.items():
+            yield Activity(text=f"probe at churn {churn:.3g}: {workload}")
+            try:
+                yield from self._bench(churn, workload, wanted)
+            except WorkbenchError as error:  # Hours of aging are worth more than one point.
+                yield Notice(text=f"The probe at churn {churn:.3g} failed: {error}")
+
+    def _bench(self, churn: float, workload: str, wanted: tuple[str, ...]) -> Events:
+        table = {"task": "bench", "workload": workload, "size": self.size, "duration": 1, "repeats": 1}
+        workspace = replace(self._workspace, records=self._workspace.records.with_name(f"probe-{churn:.6g}-{workload}"))
+        with closing(repeats.run(validate(Blocks, table, "probe"), workspace)) as events:
+            for event in events:
+                if isinstance(event, Measurement):
+                    self.warnings += event.warnings
+                    doubtful = MEASURED_SOMETHING_ELSE.keys() & event.warnings
+                    self._note(churn, event, wanted[1:] if doubtful else wanted)
+                yield None
+
+    def _note(self, churn: float, found: Survey | Measurement, names: tuple[str, ...]) -> None:
+        for name in found.metrics.keys() & names:
+            self.curves[name].append((churn, found.metrics[name]))

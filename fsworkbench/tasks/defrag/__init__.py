@@ -1,0 +1,1 @@
+"""`defrag`: the cures for fragmentation, and what each of them really does."""
