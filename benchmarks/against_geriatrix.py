@@ -1,4 +1,4 @@
-"""Aging by allocation beside Geriatrix, each on a new ext4 of its own, with Geriatrix's `agrawal` profile. Needs root."""
+"""Aging by allocation beside Geriatrix, each on a new ext4 of its own, with the same profile. Needs root."""
 
 import argparse
 import os
@@ -23,7 +23,8 @@ def geriatrix(bench: Workbench, program: Path, profile: Path, size: str, churn: 
         said = output(*argv)
         seconds = time.monotonic() - began
     ops, megabytes = (
-        float(re.findall(rf"{name} = ([\d.e+]+)", said)[-1]) for name in ("operations", "Total aging workload created")
+        float(re.findall(rf"{name} = ([\d.e+]+)", said)[-1])
+        for name in ("number of operations", "Total aging workload created")
     )
     return ops / seconds, megabytes * 2**20 / 1e6 / seconds
 

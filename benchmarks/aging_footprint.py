@@ -20,7 +20,7 @@ _AGER = "fsworkbench.engines.aging.process"
 
 def alone(point: Path, recipe: Recipe, churn: float, size: int | None = None) -> tuple[dict[str, float], float]:
     """With no runner beside it. Returns its totals, and the most megabytes that it had."""
-    ground = Ground(size, False, ["sync", "--file-system", str(point)], [], [], [])
+    ground = Ground(size, False, [["sync", "--file-system", str(point)]] * (not size), [], [], [])
     order = AgingOrder(recipe, ground, 0.8, churn, None, 0, allocate=True, sync_every=10_000, seed=1)
     argv = [sys.executable, "-P", "-m", _AGER, json.dumps({"phase": "churn", "order": asdict(order)})]
     peak = 0

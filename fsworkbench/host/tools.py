@@ -11,6 +11,7 @@ _PACKAGES = {
     "e4defrag": "e2fsprogs",
     "mkfs.xfs": "xfsprogs",
     "xfs_fsr": "xfsprogs",
+    "xfs_spaceman": "xfsprogs",
     "mkfs.btrfs": "btrfs-progs",
     "btrfs": "btrfs-progs",
     "zpool": "zfsutils-linux",

@@ -117,7 +117,8 @@ class Btrfs(Filesystem):
         return (REFERENCE, False) if codec in ("no", REFERENCE) else (codec or "zlib", bool(force))
 
     def defrag_only_declined(self, output: str) -> bool:
-        return "No space left on device" in output
+        """A snapshot's files can only be read."""
+        return "No space left on device" in output or "Read-only file system" in output
 
     def extents(self, fd: int) -> Iterable[Extent]:
         try:

@@ -122,8 +122,12 @@ class Filesystem(Technology):
         return mount.device_numbers()
 
     def sync(self, stack: Stack) -> Argv:
-        """Afterwards every file has its place, and the free space is up to date."""
+        """Afterwards every file has its place."""
         return ("sync", "--file-system", str(stack.point))
+
+    def settle(self, stack: Stack) -> list[Argv]:
+        """Afterwards the free space is up to date, too."""
+        return [self.sync(stack)]
 
     def empty_own_cache(self, stack: Stack) -> list[Argv]:
         """Commands to give while it is unmounted."""

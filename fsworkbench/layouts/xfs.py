@@ -14,7 +14,7 @@ class Xfs(Filesystem):
     summary = "Made for large files and many writers. Overwrites in place, with a journal."
     offers = Offers("metadata", "for reflinks", "no", "no", "mounted", "no", "afterwards", "yes")
     min_disk_bytes = 300 * MIB
-    build_tools = ("mkfs.xfs",)
+    build_tools = ("mkfs.xfs", "xfs_spaceman")
     mkfs_flags = flags(with_value="-b -d -i -l -L -m -n -s", alone="-K -q -f")
     layout_keys = ("align",)
     # Always followed by files: with none, it would work on every mounted XFS.
@@ -24,6 +24,10 @@ class Xfs(Filesystem):
     def room_bytes(self, layout: Layout, usable_bytes: int) -> int:
         """Its log."""
         return usable_bytes - 64 * MIB
+
+    def settle(self, stack: Stack) -> list[Argv]:
+        """It frees deleted files in the background, and a sync does not wait for that. This trims no file, but does."""
+        return [("xfs_spaceman", "-c", "prealloc -s -m 1e", str(stack.point)), self.sync(stack)]
 
     def mkfs(self, stack: Stack, options: Argv) -> Argv:
         given = ",".join(take_values(options, "-d")[0])

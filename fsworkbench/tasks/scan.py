@@ -9,7 +9,7 @@ from fsworkbench.tasks.workspace import Events, Workspace
 
 def run(step: Scan, workspace: Workspace) -> Events:
     yield Activity(text="scanning")
-    yield from workspace.sync()
+    yield from workspace.settle()
     yield from scan_files(workspace)
 
 

@@ -92,6 +92,12 @@ class Workspace:
         for _ in commands.stream(self.filesystem.sync(self.stack)) if self.stack else ():
             yield None
 
+    def settle(self) -> Events:
+        """A sync after which the free space can be counted."""
+        for argv in self.filesystem.settle(self.stack) if self.stack else ():
+            for _ in commands.stream(argv):
+                yield None
+
     def empty_own_cache(self) -> None:
         """The engines empty the page cache themselves."""
         if self.filesystem.has_own_cache:

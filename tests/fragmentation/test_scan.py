@@ -2,9 +2,13 @@
 
 import os
 import re
+from statistics import mean
 
 import pytest
 
+from fsworkbench.fragmentation.scanner import scan
+from fsworkbench.fragmentation.tally import FileTally
+from fsworkbench.fragmentation.volume_map import Layer
 from tests.rig import AS_NOBODY, KIB, MIB, in_pieces, sh, write_synced
 
 TEXT = b"".join(b"line %d of some text\n" % number for number in range(800_000))[: 16 * MIB]
@@ -103,3 +107,70 @@ def test_free_space_on_btrfs_is_what_btrfs_estimates(rig):
     metrics, theirs = rig.json("scan", point)["metrics"], sh("btrfs", "filesystem", "usage", "--raw", point)
     assert metrics["free_bytes"] == pytest.approx(int(re.search(r"estimated\):\s+(\d+)", theirs)[1]), abs=MIB)
     assert metrics["free_extents"] >= 190
+
+
+def test_on_btrfs_the_map_says_that_its_addresses_are_logical(rig):
+    point, _ = rig.filesystem("btrfs")
+    write_synced(point / "file", os.urandom(MIB))
+    assert rig.json("scan", point)["volume_map"]["addresses"] == "logical"
+    assert "logical addresses" in rig.call("scan", point).stdout
+
+
+def test_101m_in_100_pieces_has_100_fragments_though_e4defrag_sees_no_problem(rig):
+    point, _ = rig.filesystem("ext4", mkfs=("-b", "4096"), size=1024 * MIB)
+    sh("fallocate", "--length", "200M", torn := point / "torn")
+    for index in range(1, 100):
+        sh("fallocate", "--collapse-range", "--offset", f"{index}M", "--length", "1M", torn)
+    result, theirs = rig.json("scan", point), sh("e4defrag", "-c", point)
+    pieces = int(re.search(r"(\d+) extents found", sh("filefrag", torn))[1])
+    assert result["worst_files"] == [{"path": "torn", "size_bytes": 101 * MIB, "fragments": pieces}]
+    assert pieces in (100, 101)  # The allocation may have had a break of its own.
+    assert round(result["metrics"]["e4defrag_score"]) == int(re.search(r"Fragmentation score\s+(\d+)", theirs)[1]) < 30
+
+
+@pytest.mark.parametrize("name", ["ext4", "xfs", "btrfs"])
+def test_on_an_aged_filesystem_the_totals_equal_filefrags_and_the_map_is_as_full_as_the_volume(rig, hold, name):
+    run = hold({"filesystem": name}, "320M")
+    run.do({"task": "age", "fill": "90%", "churn": 3})
+    result = rig.json("scan", run.path)
+    listing = sh("find", run.path, "-type", "f", "-exec", "filefrag", "-v", "{}", "+")
+    counts = [
+        0 if "inline" in block else int(count)
+        for block, count in re.findall(r"(?s)(.*?): (\d+) extents? found", listing)
+    ]
+    wanted = {"files": len(counts), "fragments": sum(counts), "max_fragments": max(counts)}
+    wanted |= {"whole_files": counts.count(1), "fragmented_files": sum(count > 1 for count in counts)}
+    wanted |= {f"files_over_{bound}_fragments": sum(count > bound for count in counts) for bound in (5, 10)}
+    assert {key: result["metrics"][key] for key in wanted} == wanted
+    assert [one["fragments"] for one in result["worst_files"]] == [n for n in sorted(counts)[::-1][:10] if n > 1]
+    assert wanted["fragmented_files"]
+    if name != "btrfs":
+        volume = result["volume_map"]
+        free_bytes, torn_bytes = ((100 - mean(volume["used"])) * 3.2 * MIB, mean(volume["fragmented"]) * 3.2 * MIB)
+        assert free_bytes == pytest.approx(result["metrics"]["free_bytes"], abs=2 * MIB)
+        assert torn_bytes == pytest.approx(sum(result["histograms"]["bytes_by_fragments"]["values"][1:]), abs=2 * MIB)
+
+
+def test_what_cannot_be_read_is_counted_and_names_stay_text(rig):
+    point, _ = rig.filesystem("ext4", mkfs=("-b", "4096"))
+    in_pieces(point / os.fsdecode(b"[red]\x1b[2J\xff"), 3)
+    write_synced(point / "private", b"x")
+    (point / "private").chmod(0)
+    (point / "closed").mkdir(0)
+    without_privileges = ("setpriv", "--bounding-set=-dac_override,-dac_read_search")
+    result = rig.json("scan", point, prefix=without_privileges)
+    assert [result["metrics"][key] for key in ("files", "fragments", "unreadable_entries")] == [1, 3, 2]
+    assert r"[red]\x1b[2J\xff" in rig.call("scan", point).stdout
+
+
+def test_files_that_vanish_during_a_scan_are_counted(tmp_path):
+    for number in range(50):
+        write_synced(tmp_path / str(number), b"")
+
+    def delete_all(fd):
+        for path in tmp_path.iterdir():
+            path.unlink()
+        return ()
+
+    list(scan(tmp_path, tally := FileTally(4096, Layer(MIB)), delete_all, alone=True))
+    assert [tally.survey().metrics[key] for key in ("files", "unreadable_entries")] == [1, 49]

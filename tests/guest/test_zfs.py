@@ -8,7 +8,7 @@ import pytest
 
 from tests.guest.lab import attribute
 from tests.rig import BRIEF, ENDLESS, MIB, sh, write_synced
-from tests.tasks.test_age_and_defrag import test_aging_holds_the_fill_that_df_sees_and_leaves_real_data
+from tests.tasks.test_age import test_aging_holds_the_fill_that_df_sees_and_leaves_real_data
 from tests.tasks.test_bench import (
     test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk,
     test_reading_from_the_cache_is_called_that,

@@ -54,13 +54,19 @@ class Churn:
                 self.ended_by = "churn"
             elif self._order.converge and count >= check_at:
                 check_at = count + max(stock.files.count // 16, 64)
-                if max(stock.files.distances(reachable=True).values(), default=1) <= self._order.converge:
-                    self.ended_by = "converge"
+                if self._has_converged():
+                    yield from stock.settle()  # Which may undo it.
+                    if self._has_converged():
+                        self.ended_by = "converge"
+                        return
             if not count % _TICK_STEPS or not self._order.allocate:
                 yield
             if self.ended_by:
                 break
         yield from stock.settle()
+
+    def _has_converged(self) -> bool:
+        return max(self.stock.files.distances(reachable=True).values(), default=1) <= self._order.converge
 
     def _steps(self) -> Iterator[None]:
         """Each new file brings its share of appends and overwrites after it."""

@@ -32,7 +32,7 @@ class Ground:
 
     size: int | None
     copies_on_write: bool
-    sync: Command
+    sync: list[Command]
     snapshots: list[int]
     take_snapshot: list[Command]
     drop_snapshot: list[Command]

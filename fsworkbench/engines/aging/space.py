@@ -32,8 +32,7 @@ class Space:
         return bool(space.f_files) and not space.f_favail and space.f_bavail > space.f_blocks // 100
 
     def sync(self) -> None:
-        if self.is_ours:
-            _run([self._ground.sync])
+        _run(self._ground.sync)
 
     def flush(self) -> Iterator[None]:
         """In a directory, only our own files."""

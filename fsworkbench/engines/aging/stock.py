@@ -101,8 +101,10 @@ class Stock:
         space = self._space
         for _ in range(14):
             space.sync()
-            while (off := round((self._order.fill - space.fill()) * _FILL_STEPS)) < 0 and space.snapshots:
+            while (off := round((self._order.fill - space.fill()) * _FILL_STEPS)) < -3 and space.snapshots:
                 space.drop_oldest_snapshot()
+            if off < 0 and space.snapshots:  # Near enough, and deleting would free nothing.
+                break
             before = self.ops
             yield from self._reach(self.used + (off // 2 if off > _FILL_STEPS // 10 else off) * self._step)
             if self.ops == before:

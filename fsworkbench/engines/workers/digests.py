@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from fsworkbench.fragmentation.walk import folders, open_quietly
+from fsworkbench.fragmentation.walk import Links, folders, open_quietly
 
 _DIGEST_BYTES = 8
 _REPORT_S = 1
@@ -19,7 +19,7 @@ class _Reader:
         self.report: dict[str, object] = {"has_holes": False}
         self._reads, self._buffer = reads, memoryview(bytearray(1 << 20))
         self._files = self._bytes = 0
-        self._due = 0.0
+        self._due, self._links = 0.0, Links()
 
     def say(self) -> None:
         print(json.dumps(self.report | {"files": self._files, "bytes": self._bytes}), flush=True)
@@ -37,8 +37,8 @@ class _Reader:
             folder.inner.sort()
 
     def _digest(self, fd: int, path: str) -> bytes:
-        digest, size = hashlib.sha1(os.fsencode(path) + b"\0", usedforsecurity=False), os.fstat(fd).st_size
-        if size and os.lseek(fd, 0, os.SEEK_HOLE) < size:
+        digest, status = hashlib.sha1(os.fsencode(path) + b"\0", usedforsecurity=False), os.fstat(fd)
+        if status.st_size and os.lseek(fd, 0, os.SEEK_HOLE) < status.st_size:
             self.report["has_holes"] = True
         os.lseek(fd, 0, os.SEEK_SET)
         os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
@@ -48,7 +48,7 @@ class _Reader:
             if time.monotonic() >= self._due:
                 self.say()
         os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
-        self._files += 1
+        self._files += self._links.is_new(status)
         return digest.digest()[:_DIGEST_BYTES]
 
 

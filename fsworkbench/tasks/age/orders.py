@@ -48,12 +48,12 @@ def order_for(step: Age, workspace: Workspace, leg: int, rounds_done: int) -> Ag
 def _ground(step: Age, workspace: Workspace) -> Ground:
     filesystem, stack = workspace.filesystem, workspace.stack
     if not stack:
-        return Ground(step.size, filesystem.copies_on_write, (), [], [], [])
+        return Ground(step.size, filesystem.copies_on_write, [], [], [], [])
     snapshots = filesystem.snapshots
     return Ground(
         size=None,
         copies_on_write=filesystem.copies_on_write,
-        sync=workspace.sync_command,
+        sync=list(map(located, filesystem.settle(stack))),
         snapshots=[int(name) for name in snapshots.names(stack) if name.isdecimal()] if snapshots else [],
         take_snapshot=list(map(located, snapshots.take(stack, NAME))) if snapshots else [],
         drop_snapshot=list(map(located, snapshots.drop(stack, NAME))) if snapshots else [],

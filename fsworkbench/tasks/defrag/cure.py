@@ -30,7 +30,7 @@ def run(step: Defrag, workspace: Workspace) -> Events:
 
 def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
     yield Activity(text="looking at the files")
-    yield from workspace.sync()
+    yield from workspace.settle()
     torn: list[str] = []
     before = yield from survey.in_full(workspace, torn if step.method == "native" else None)
     noted = yield from _read_all("note" if step.verify else "look", digests, workspace, before)

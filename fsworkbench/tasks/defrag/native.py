@@ -54,7 +54,7 @@ def _one_pass(files: list[Path], workspace: Workspace, meter: Meter) -> Generato
                 if error.code < 0 or not workspace.filesystem.defrag_only_declined(error.output):
                     raise
         handed = len(files)
-        yield from workspace.sync()
+        yield from workspace.settle()
 
     before = yield from _places(files, workspace)
     yield from watching(
