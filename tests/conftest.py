@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from tests.held import Held
 from tests.rig import Rig, require_devices
+from tests.warm import run_forked
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -15,11 +16,13 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--share", default="1/1", help="Run only this share of the tests, such as 2/4.")
+    parser.addoption("--thorough", action="store_true", help="Also run the slow variants of the guest's tests.")
 
 
 def pytest_collection_modifyitems(config, items):
     mine, of = map(int, config.getoption("share").split("/"))
-    items[:] = items[mine - 1 :: of]
+    wanted = [item for item in items if config.getoption("thorough") or not item.get_closest_marker("thorough")]
+    items[:] = wanted[mine - 1 :: of]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -33,10 +36,12 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture
-def user(tmp_path, monkeypatch):
+def user(tmp_path, monkeypatch, request):
     """The command, with a home of its own. Needs no root."""
     monkeypatch.setenv("FSWORKBENCH_HOME", str(tmp_path / "home"))
     rig = Rig(tmp_path)
+    if request.path.parent.name not in ("cli", "runner", "tui"):
+        rig.execute = run_forked
     yield rig
     rig.close()
 

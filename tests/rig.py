@@ -141,6 +141,12 @@ class Rig:
         ]
 
     def run(self, plan, *target, **options):
+        """mkfs.btrfs reads a MiB from every disk on the machine. A run that another test has disturbed is repeated."""
+        for _ in range(2 * ("PYTEST_XDIST_WORKER" in os.environ and "--virtual" in target)):
+            run = self.json("run", plan, *target, **options)
+            if not any("background-io" in result["warnings"] for result in run["results"]):
+                return run
+            shutil.rmtree(self.home / "runs" / run["id"])
         return self.json("run", plan, *target, **options)
 
     def start(self, plan, *target):

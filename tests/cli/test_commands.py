@@ -10,9 +10,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_demo_ends_on_a_saved_comparison_of_three_states(rig):
-    printed = rig.call(
-        "demo", "--scratch", rig.scratch, "--set", "step.read.duration=1s", "--set", "step.compress.size=16M"
-    )
+    shorter = ("step.read.duration=1s", "step.read.repeats=2", "step.defrag.passes=1", "step.compress.size=16M")
+    printed = rig.call("demo", "--scratch", rig.scratch, *(f"--set={setting}" for setting in shorter))
     run = rig.json("show", "last")
     reads = {result["state"]: result["metrics"] for result in run["results"] if result["task"] == "bench"}
     assert list(reads) == ["fresh", "aged", "defragmented"]
@@ -37,7 +36,9 @@ def test_without_root_the_demo_works_in_a_temporary_directory(rig):
     assert rig.leftovers() == []
 
 
-@pytest.mark.parametrize("preset", ["age-and-defrag", "basics", "btrfs-codecs", "btrfs-raid"])
+@pytest.mark.parametrize(
+    "preset", ["age-and-defrag", "aging-curve", "basics", "btrfs-codecs", "btrfs-raid", "which-cure"]
+)
 def test_every_preset_runs(rig, preset):
     assert preset in [one["name"] for one in rig.json("presets")]
     run = rig.run(preset, "--scale", "quick", *rig.virtual("3x512M"))

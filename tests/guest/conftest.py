@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from tests.guest.lab import Lab
-from tests.guest.warm import run_forked
 
 IN_GUEST = "fsworkbench_guest" in Path("/proc/cmdline").read_text().split()
 collect_ignore_glob = [] if IN_GUEST else ["test_*.py"]
@@ -15,12 +14,6 @@ def pytest_runtest_logreport(report):
     """At once, since a guest that hangs later would take the reason with it."""
     if IN_GUEST and report.failed:
         print("", report.longreprtext, *(text for _, text in report.sections), sep="\n", flush=True)
-
-
-@pytest.fixture
-def user(user):
-    user.execute = run_forked
-    return user
 
 
 @pytest.fixture

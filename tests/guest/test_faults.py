@@ -20,7 +20,11 @@ LAYOUTS = {
 MAKERS = "sfdisk mdadm lvm zpool mkfs.ext4"
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
+def layouts_with(usual):
+    return [pytest.param(name, marks=[pytest.mark.thorough] * (name != usual)) for name in LAYOUTS]
+
+
+@pytest.mark.parametrize("name", layouts_with(usual="md"))
 def test_a_kill_after_any_command_that_makes_something_leaves_nothing_once_cleaned_up(rig, lab, monkeypatch, name):
     disks = lab.disks(2)
     target = Disks(picks=[Pick(path=disk, id=f"FSWB-HDD{at}") for at, disk in enumerate(disks)], scratch=rig.scratch)
@@ -29,7 +33,7 @@ def test_a_kill_after_any_command_that_makes_something_leaves_nothing_once_clean
     assert name != "zfs" or Path("/sys/module/zfs/parameters/zfs_arc_max").read_text() == "0\n"
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize("name", layouts_with(usual="zfs"))
 def test_an_unplugged_disk_fails_the_step_and_the_sweep_goes_on_without_it(rig, lab, name):
     first, second = lab.disks(2)
     rig.start(rig.plan(WRITING, layout=[LAYOUTS[name], {"steps": {"duration": "0.1s"}}]), *rig.erasing(first, second))

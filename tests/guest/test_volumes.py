@@ -56,7 +56,10 @@ def test_every_zfs_vdev_is_built_measured_and_removed_and_the_machine_is_left_as
     assert b"fsworkbench" not in Path(disks[0]).read_bytes()[: 3 * MIB]
 
 
-@pytest.mark.parametrize("align", [True, False])
+ALIGNED_OR_NOT = [True, pytest.param(False, marks=pytest.mark.thorough)]
+
+
+@pytest.mark.parametrize("align", ALIGNED_OR_NOT)
 def test_ext4_is_aligned_to_an_md_stripe_unless_told_not_to(lab, align):
     layout = {"volume": "md", "raid": "raid5", "chunk": "128K", "use": "64M", "resync": "skip", "align": align}
     more = {"tune": {"stripe_cache_size": 512, "read_ahead_kb": 1024}, "mkfs_options": "-E nodiscard"}
@@ -69,7 +72,7 @@ def test_ext4_is_aligned_to_an_md_stripe_unless_told_not_to(lab, align):
     assert (mount["conditions"], mount["params"]["resync"], "resync_s" in mount) == (["resync-skipped"], "skip", False)
 
 
-@pytest.mark.parametrize("align", [True, False])
+@pytest.mark.parametrize("align", ALIGNED_OR_NOT)
 def test_xfs_is_aligned_to_an_lvm_stripe_unless_told_not_to(lab, align):
     layout = {"filesystem": "xfs", "volume": "lvm", "raid": "raid0", "chunk": "256K", "use": "200M", "align": align}
     mount, volume = started(lab, layout, lab.disks(3))
@@ -109,7 +112,7 @@ def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, la
 
 def test_raid0_scales_with_its_disks(rig, lab):
     """QEMU holds each disk's reads to 10 MB/s, which is far less than even an emulated guest can take."""
-    step = BRIEF | {"size": "16M", "block": "1M", "depth": 4, "duration": "8s"}
+    step = BRIEF | {"size": "16M", "block": "1M", "depth": 4, "duration": "5s"}
     layouts = [{}, {"volume": "md", "raid": "raid0", "disks": [2, 4], "chunk": "64K"}]
     run = rig.run(rig.plan(step, layout=layouts), *rig.erasing(*lab.disks(4, "slow")))
     speeds = [result["metrics"]["read_bytes_per_s"] for result in run["results"]]

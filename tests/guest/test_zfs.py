@@ -7,13 +7,17 @@ from pathlib import Path
 import pytest
 
 from tests.guest.lab import attribute
-from tests.rig import BRIEF, ENDLESS, MIB, sh, write_synced
-from tests.tasks.test_age import test_aging_holds_the_fill_that_df_sees_and_leaves_real_data
+from tests.rig import BRIEF, ENDLESS, MIB, sh, wait_for, write_synced
+from tests.tasks.test_age import (
+    test_aging_holds_the_fill_that_df_sees_and_leaves_real_data,
+    test_the_database_profile_appends_overwrites_and_keeps_rolling_snapshots,
+)
 from tests.tasks.test_bench import (
     test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk,
     test_reading_from_the_cache_is_called_that,
 )
 from tests.tasks.test_compress import test_each_codec_saves_what_the_disk_counters_confirm
+from tests.tasks.test_cures import test_out_and_back_joins_a_torn_file_and_keeps_contents_links_and_holes
 from tests.tasks.test_patterns import test_cold_is_cold_on_every_pass_of_every_repeat
 
 __all__ = [
@@ -21,7 +25,9 @@ __all__ = [
     "test_cold_is_cold_on_every_pass_of_every_repeat",
     "test_each_codec_saves_what_the_disk_counters_confirm",
     "test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk",
+    "test_out_and_back_joins_a_torn_file_and_keeps_contents_links_and_holes",
     "test_reading_from_the_cache_is_called_that",
+    "test_the_database_profile_appends_overwrites_and_keeps_rolling_snapshots",
 ]
 ZFS = {"filesystem": "zfs"}
 PARAMETERS = Path("/sys/module/zfs/parameters")
@@ -32,13 +38,23 @@ def filesystem():
     return "zfs"
 
 
+@pytest.fixture(params=["send", pytest.param("copy", marks=pytest.mark.thorough)])
+def transfer(request):
+    return "zfs", request.param
+
+
+@pytest.fixture(params=[pytest.param("zfs", marks=pytest.mark.thorough)])
+def snapshotting(request):
+    return request.param, "128M", lambda _: sh("zfs", "list", "-Ho", "name", "-s", "createtxg", "-t", "snapshot")
+
+
 def cache_limits():
     statistics = Path("/proc/spl/kstat/zfs/arcstats").read_text()
     sizes = [int(re.search(rf"^c_{bound} +\d+ +(\d+)", statistics, re.MULTILINE)[1]) for bound in ("min", "max")]
     return sizes, [(PARAMETERS / f"zfs_arc_{bound}").read_text() for bound in ("min", "max")]
 
 
-def test_a_scan_counts_the_fragments_that_a_file_was_built_to_have_and_defrag_is_skipped(hold):
+def test_a_scan_counts_the_fragments_that_a_file_was_built_to_have_and_defrag_is_skipped(rig, hold):
     """Each record is written in a transaction group of its own, and the last one first, so none follows another."""
     run = hold(ZFS)
     with open(run.path / "torn", "wb", buffering=0) as file:
@@ -53,9 +69,12 @@ def test_a_scan_counts_the_fragments_that_a_file_was_built_to_have_and_defrag_is
     assert metrics["free_bytes"] == int(sh("df", "-B1", "--output=avail", run.path).split()[1])
     assert metrics["free_extents"] == sum(result.histograms["free_extents_by_size"].values) > 0
     assert ("largest_free_bytes" in metrics, result.warnings) == (False, [])
+    assert metrics["zfs_fragmentation"] * 100 == int(sh("zpool", "list", "-Hpo", "fragmentation"))
+    assert (result.worst_files[0].path, result.volume_map.addresses) == ("torn", "files")
+    assert any(result.volume_map.fragmented)
+    assert "That is about free space" in rig.call("show", run.folder.path, "--details").stdout
     run.ask("add", task="defrag")
-    run.do({"task": "scan"})
-    assert run.state.steps[1].reason == "zfs has no defragmenter"
+    assert "has no `zfs rewrite`" in wait_for(lambda: [step.reason for step in run.state.steps[1:] if step.reason])[0]
 
 
 def test_properties_the_scheduler_and_both_caps_hold_while_it_runs_and_are_put_back(rig, lab):

@@ -112,12 +112,19 @@ def test_it_lives_through_a_disk_that_something_else_fills(hold):
     assert fill_by_df(run.path) < 0.99
 
 
-def test_the_database_profile_appends_overwrites_and_keeps_rolling_snapshots(hold):
-    run = hold({"filesystem": "btrfs"}, "256M")
+@pytest.fixture
+def snapshotting():
+    """A filesystem, a size for its disk, and what lists its snapshots, each line ending in a number."""
+    return "btrfs", "256M", lambda path: sh("btrfs", "subvolume", "list", "-s", path)
+
+
+def test_the_database_profile_appends_overwrites_and_keeps_rolling_snapshots(hold, snapshotting):
+    name, size, list_snapshots = snapshotting
+    run = hold({"filesystem": name}, size)
     (result,) = run.do({"task": "age", "profile": "database", "fill": "50%", "churn": 0.9})
-    metrics, snapshots = result.metrics, sh("btrfs", "subvolume", "list", "-s", run.path).splitlines()
+    metrics, snapshots = result.metrics, list_snapshots(run.path).splitlines()
     assert (result.params["mode"], metrics["snapshots"]) == ("write", len(snapshots))
-    assert 1 <= len(snapshots) <= 5 < int(snapshots[-1].rpartition("/")[2])
+    assert 1 <= len(snapshots) <= 5 < int(re.search(r"\d+$", snapshots[-1])[0])
     assert metrics["overwritten_bytes"] == pytest.approx(4 * metrics["appended_bytes"], rel=0.1)
     assert metrics["files"] == len(aged_files(run.path))
 

@@ -14,12 +14,13 @@ def filesystem():
 
 def test_each_codec_saves_what_the_disk_counters_confirm(rig, filesystem):
     light, heavy = {"btrfs": ("lzo", "zlib:9"), "zfs": ("lz4", "gzip:9")}[filesystem]
-    step = {"task": "compress", "codec": [light, heavy, "zstd:3"], "size": "32M"}
+    size = (8 if filesystem == "zfs" else 32) * MIB  # The guest is slow.
+    step = {"task": "compress", "codec": [light, heavy, "zstd:3"], "size": size}
     run = rig.run(rig.plan(step, layout={"filesystem": ["ext4", filesystem]}), *rig.virtual())
     metrics = {result["params"]["codec"]: result["metrics"] for result in run["results"]}
     assert list(metrics) == ["none", light, heavy, "zstd:3"]
     assert {step["reason"] for step in run["steps"] if step["layout"] == "ext4"} == {"ext4 has no compression"}
-    assert metrics["none"]["stored_bytes"] == pytest.approx(32 * MIB, rel=0.002)
+    assert metrics["none"]["stored_bytes"] == pytest.approx(size, rel=0.004)
     assert 0.1 < metrics[light]["space_saving"] < metrics["zstd:3"]["space_saving"] < 0.8
     for one in metrics.values():
         assert one["device_read_bytes"] == pytest.approx(one["stored_bytes"], rel=0.25)

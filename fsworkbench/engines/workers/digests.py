@@ -6,12 +6,14 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from fsworkbench.fragmentation.walk import Links, folders, open_quietly
 
 _DIGEST_BYTES = 8
 _REPORT_S = 1
+_TOGETHER = 64
 
 
 class _Reader:
@@ -28,27 +30,34 @@ class _Reader:
     def digests(self) -> Iterator[tuple[str, bytes]]:
         """In an order that the names alone decide."""
         for folder in filter(None, folders(Path())):
-            for name in sorted(entry.name for entry in folder.files()):
-                fd = open_quietly(name, folder.fd)
-                try:
-                    yield (path := f"{folder.path}/{name}"), self._digest(fd, path)
-                finally:
-                    os.close(fd)
+            names = sorted(entry.name for entry in folder.files())
+            for start in range(0, len(names), _TOGETHER):
+                with ExitStack() as later:
+                    opened = {name: self._open(name, folder.fd, later) for name in names[start : start + _TOGETHER]}
+                    for name, fd in opened.items():
+                        yield (path := f"{folder.path}/{name}"), self._digest(fd, path)
             folder.inner.sort()
 
-    def _digest(self, fd: int, path: str) -> bytes:
-        digest, status = hashlib.sha1(os.fsencode(path) + b"\0", usedforsecurity=False), os.fstat(fd)
-        if status.st_size and os.lseek(fd, 0, os.SEEK_HOLE) < status.st_size:
+    def _open(self, name: str, folder: int, later: ExitStack) -> int:
+        """The disk is asked for the start of several files at once, since most are small."""
+        later.callback(os.close, fd := open_quietly(name, folder))
+        os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+        if (size := os.fstat(fd).st_size) and os.lseek(fd, 0, os.SEEK_HOLE) < size:
             self.report["has_holes"] = True
         os.lseek(fd, 0, os.SEEK_SET)
-        os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+        if self._reads:
+            os.posix_fadvise(fd, 0, len(self._buffer), os.POSIX_FADV_WILLNEED)
+        return fd
+
+    def _digest(self, fd: int, path: str) -> bytes:
+        digest = hashlib.sha1(os.fsencode(path) + b"\0", usedforsecurity=False)
         while self._reads and (length := os.readv(fd, [self._buffer])):
             digest.update(self._buffer[:length])
             self._bytes += length
             if time.monotonic() >= self._due:
                 self.say()
         os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
-        self._files += self._links.is_new(status)
+        self._files += self._links.is_new(os.fstat(fd))
         return digest.digest()[:_DIGEST_BYTES]
 
 

@@ -33,18 +33,20 @@ def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
     yield from workspace.settle()
     torn: list[str] = []
     before = yield from survey.in_full(workspace, torn if step.method == "native" else None)
-    noted = yield from _read_all("note" if step.verify else "look", digests, workspace, before)
+    verifies = step.verify and bool(torn or step.method != "native")
+    looks = verifies or step.method == "copy"
+    noted = (yield from _read_all("note" if verifies else "look", digests, workspace, before)) if looks else {}
     workspace.remount()  # Or the cure would read from memory.
     free_before, meter = _free_bytes(workspace), Meter(workspace.devices, "move")
     series: dict[str, Curve] = {}
     if step.method == "native":
         after, own, series = yield from native.defragment(workspace, meter, before, torn, step.passes)
     else:
-        own = yield from transfer.out_and_back(step.method, workspace, meter, before, noted["has_holes"])
+        own = yield from transfer.out_and_back(step.method, workspace, meter, before, noted.get("has_holes", False))
         after = yield from survey.in_full(workspace)
     if workspace.stack:  # In a directory, others take and free space too.
         own["space_gained_bytes"] = _free_bytes(workspace) - free_before
-    if step.verify:
+    if verifies:
         workspace.empty_own_cache()
         own["verified_files"] = (yield from _read_all("compare", digests, workspace, before))["files"]
     own |= {f"{name}_before": before.metrics[name] for name in BEFORE_A_CURE if name in before.metrics}

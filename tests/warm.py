@@ -1,4 +1,4 @@
-"""Runs the command in a fork of the test's own process. Under emulation, its imports alone would take seconds.
+"""Runs the command in a fork of the test's own process. Its imports take longer than most tests do.
 
 The runner and its workers still start as they do for a user.
 """
@@ -14,24 +14,24 @@ import fsworkbench.analysis.report
 import fsworkbench.cli.progress
 import fsworkbench.preflight.schedule  # noqa: F401
 from fsworkbench.cli.main import main
-from tests.rig import COMMAND
+from tests.rig import COMMAND, Rig
 
 
 def run_forked(argv, environment):
-    assert tuple(argv[: len(COMMAND)]) == COMMAND
+    if environment or tuple(argv[: len(COMMAND)]) != COMMAND:
+        return Rig.execute(argv, environment)
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         if not (child := os.fork()):
-            _be_the_command(argv[len(COMMAND) :], environment, out, errors)
+            _be_the_command(argv[len(COMMAND) :], out, errors)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         out.seek(0)
         errors.seek(0)
         return subprocess.CompletedProcess(argv, code, out.read(), errors.read())
 
 
-def _be_the_command(arguments, environment, out, errors):
+def _be_the_command(arguments, out, errors):
     code = 1
     try:
-        os.environ.update(environment)
         sys.argv, sys.stdout, sys.stderr = ["fsworkbench", *arguments], out, errors
         main()
     except SystemExit as end:
