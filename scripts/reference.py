@@ -8,6 +8,7 @@ from fsworkbench.plan.benchmarks import FAMILIES, Bench
 from fsworkbench.plan.fields import choices, spell
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.metrics import KINDS, METRICS, OF_EACH_DISK, OF_EACH_KIND
+from fsworkbench.plan.profiles import Profile
 from fsworkbench.plan.steps import Step
 from fsworkbench.plan.tasks import TASKS
 from fsworkbench.plan.workloads import FileSet, Operation, Workers, Workload, preset_workloads
@@ -50,6 +51,7 @@ def page() -> Iterator[str]:
     yield from ("", "## Workload files", "", *keys(Workload))
     for title, part in (("[files.NAME]", FileSet), ("[[workers]]", Workers), ("loop", Operation)):
         yield from ("", f"### `{title}`", "", *keys(part))
+    yield from ("", "## Aging profiles", "", str(Profile.__doc__), "", *keys(Profile))
     by_kind = {name.format(kind) for name in OF_EACH_KIND for kind in KINDS}
     metrics = {name: one for name, one in METRICS.items() if name not in by_kind}
     metrics |= {name.format("KIND"): one for name, one in OF_EACH_KIND.items()}

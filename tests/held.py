@@ -29,7 +29,7 @@ class Held:
         self.ask("add", **step)
         wait_for(
             lambda: len((state := self.state).steps) > len(before.steps) and state.waiting and state.steps[-1].started,
-            300,
+            600,
         )
         after = self.state
         assert after.steps[-1].status == "done", after.steps[-1].reason

@@ -1,5 +1,6 @@
 """The kinds of value that a plan holds, and how a table of them becomes a model or a readable error."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -134,6 +135,8 @@ def spell(field: FieldInfo, value: object) -> str:
             return mark.spell(value)
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, list):
+        return json.dumps(value)
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 

@@ -242,6 +242,7 @@ def _fold_block_sample(state: RunState, event: events.BlockSample) -> None:
 def _result(state: RunState, event: events.Measurement) -> Result:
     assert state.step and state.step.started
     info, started = state.step.info, state.step.started
+    was_limited = info.task == "bench" or "probe_size" in event.settled
     return Result(
         layout=state.build.info.label,
         variant=state.build.info.variant,
@@ -259,6 +260,6 @@ def _result(state: RunState, event: events.Measurement) -> Result:
         series=event.series,
         worst_files=event.worst_files,
         volume_map=event.volume_map,
-        conditions=[word for word in state.start.conditions if word != "limited" or info.task == "bench"]
+        conditions=[word for word in state.start.conditions if word != "limited" or was_limited]
         + (state.build.ready.conditions if state.build.ready else []),
     )

@@ -24,7 +24,7 @@ WARNINGS = {
     "not-converged": "Aging ended before the files were as near the profile as was asked for. Raise the churn.",
     "disk-full": "The filesystem refused new data before the fill was reached, so aging went on below that.",
     "inodes-full": "The filesystem ran out of inodes, so aging went on with fewer files.",
-    "no-gain": "The cure joined nothing: it found no room, or judged the files good enough.",
+    "no-gain": "The cure left no fewer fragments: it found no room, or judged the files good enough.",
     "fragments-unknown": "Files are left out whose place the kernel does not tell. Compressed ones need root.",
     "pending": "Some files are not yet written out, so they have no place yet. They are left out.",
     "unreadable": "Some files or folders vanished or could not be opened. They are left out.",
@@ -43,7 +43,7 @@ MEASURED_SOMETHING_ELSE = {
 
 CONDITIONS = {
     "virtual": "The host's filesystem is part of every figure, CPU time included.",
-    "limited": "The limit holds only while bench is timing. It is a throttle, not a model of seeks.",
+    "limited": "The limit holds only while bench or a probe is timing. It is a throttle, not a model of seeks.",
     "resync-skipped": "The array's first resync was skipped, so its copies or its parity were never made to agree.",
     "memory-capped": "The cache was held to the layout's `memory`.",
 }

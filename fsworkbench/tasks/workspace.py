@@ -110,7 +110,8 @@ class Workspace:
         read_ahead = self.filesystem.own_read_ahead(self.stack)
         before = sysfs.read(read_ahead) if read_ahead else ""
         try:
-            commands.run("umount", str(self.path))
+            if mount_of(self.path).point == self.path:  # ZFS unmounts a dataset that it receives into.
+                commands.run("umount", str(self.path))
         except commands.CommandError:
             if users := ", ".join(folder_users(self.path)):
                 raise WorkbenchError(f"its cache cannot be emptied while {users} uses {self.path}.") from None

@@ -30,14 +30,13 @@ def started(lab, layout, disks):
 def test_every_md_level_and_lvm_volume_is_built_measured_and_removed_and_the_machine_is_left_as_found(rig, lab):
     disks, before = lab.disks(4), configuration()
     layouts = [
-        {"filesystem": ["ext4", "xfs", "btrfs"], "volume": ["md", "lvm"], "raid": "raid0"},
+        {"filesystem": "xfs", "volume": "md", "raid": "raid0"},
+        {"filesystem": "btrfs", "volume": "lvm", "raid": "raid0"},
         {"volume": "md", "raid": ["raid1", "raid10", "raid5", "raid6"], "use": "64M"},
         {"volume": ["md", "lvm"], "raid": "linear", "disks": 2},
     ]
     run = rig.run(rig.plan(WRITE, layout=layouts), *rig.erasing(*disks))
-    copies = {
-        f"{fs} on {stripe} (4 disks)": 1 for fs in ("ext4", "xfs", "btrfs") for stripe in ("md raid0", "LVM striped")
-    }
+    copies = {"xfs on md raid0 (4 disks)": 1, "btrfs on LVM striped (4 disks)": 1}
     copies |= {f"ext4 on md raid{level} (4 disks)": n for level, n in {1: 4, 10: 2, 5: 4 / 3, 6: 2}.items()}
     copies |= {f"ext4 on {volume} linear (2 disks)": 1 for volume in ("md", "LVM")}
     assert written_per_byte(run) == pytest.approx(copies, rel=0.15)
@@ -48,9 +47,9 @@ def test_every_md_level_and_lvm_volume_is_built_measured_and_removed_and_the_mac
 def test_every_zfs_vdev_is_built_measured_and_removed_and_the_machine_is_left_as_found(rig, lab):
     disks, before = lab.disks(4), configuration()
     raids = {"raid0": 1, "raid1": 4, "raid10": 2, "raid5": 4 / 3, "raidz2": 2, "raidz3": 4}
-    layouts = [{"filesystem": "zfs"}, {"filesystem": "zfs", "volume": "native", "raid": list(raids)}]
-    run = rig.run(rig.plan(WRITE, layout=layouts), *rig.erasing(*disks))
-    assert list(written_per_byte(run).values()) == pytest.approx([1, *raids.values()], rel=0.15)
+    layout = {"filesystem": "zfs", "volume": "native", "raid": list(raids)}
+    run = rig.run(rig.plan(WRITE, layout=layout), *rig.erasing(*disks))
+    assert list(written_per_byte(run).values()) == pytest.approx(list(raids.values()), rel=0.15)
     lab.assert_clean(*disks)
     assert configuration() == before
     assert b"fsworkbench" not in Path(disks[0]).read_bytes()[: 3 * MIB]

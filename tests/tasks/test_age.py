@@ -43,14 +43,15 @@ def filesystem(request):
 
 
 def test_aging_holds_the_fill_that_df_sees_and_leaves_real_data(hold, filesystem):
-    size, mode = (96 * MIB, "write") if filesystem == "zfs" else (400 * MIB, "allocate")
-    run = hold({"filesystem": filesystem}, f"{size}")
-    (result,), path = run.do({"task": "age", "fill": "90%", "churn": 2, "sync_every": 1000}), run.path
+    # With only a few megabytes free, ZFS waits for a commit before each write.
+    size, fill, churn, mode = ("256M", 0.4, 0.9, "write") if filesystem == "zfs" else ("400M", 0.9, 2, "allocate")
+    run = hold({"filesystem": filesystem}, size)
+    (result,), path = run.do({"task": "age", "fill": fill, "churn": churn, "sync_every": 1000}), run.path
     capacity = sum(map(int, sh("df", "-B1", "--output=used,avail", path).split()[2:]))
     files, metrics = aged_files(path), result.metrics
-    assert fill_by_df(path) == pytest.approx(0.9, abs=0.011)
-    assert [metrics[name] for name in ("fill", "least_fill", "most_fill")] == pytest.approx([0.9] * 3, abs=0.01)
-    assert metrics["created_bytes"] == pytest.approx(2 * capacity, rel=0.1)
+    assert fill_by_df(path) == pytest.approx(fill, abs=0.011)
+    assert [metrics[name] for name in ("fill", "least_fill", "most_fill")] == pytest.approx([fill] * 3, abs=0.01)
+    assert metrics["created_bytes"] == pytest.approx(churn * capacity, rel=0.1)
     assert (result.state, result.params["mode"], metrics["files"]) == ("aged", mode, len(files))
     assert_all_have_data(files)
 

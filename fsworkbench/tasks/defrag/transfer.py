@@ -57,13 +57,14 @@ class _Send:
             raise
 
     def back(self, staging: Path) -> Work:
-        with (staging / "stream").open("rb") as stream:
-            yield from commands.stream(
-                self._snapshots.receive(self._stack), reads=stream, cgroups=self._workspace.cgroups
-            )
-        for argv in self._snapshots.adopt(self._stack):
-            commands.run(*argv)
-        self._workspace.remount()
+        try:
+            with (staging / "stream").open("rb") as stream:
+                argv = self._snapshots.receive(self._stack)
+                yield from commands.stream(argv, reads=stream, cgroups=self._workspace.cgroups)
+            for argv in self._snapshots.adopt(self._stack):
+                commands.run(*argv)
+        finally:
+            self._workspace.remount()
         yield from self._workspace.sync()
 
 
