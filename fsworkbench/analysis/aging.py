@@ -1,11 +1,12 @@
 """The tables of aging, of fragmentation in each state, and of what each cure did."""
 
 from collections.abc import Iterator
+from math import inf
 from pathlib import PurePath
 
 from fsworkbench.analysis.series import Series
 from fsworkbench.analysis.table import DOUBTS, STATE, Column, Section, grouped, metric
-from fsworkbench.plan.units import format_size
+from fsworkbench.plan.units import counted, format_size
 from fsworkbench.record.events import DIRECTORY, Metrics
 from fsworkbench.record.state import Result
 
@@ -20,11 +21,20 @@ def aging(rows: list[Series], layout: list[Column]) -> Iterator[Section]:
     def off(one: Series) -> str:
         return " ".join(filter(None, (one.text(f"{kind}_distance") for kind in ("size", "depth", "age"))))
 
+    def in_all(one: Series) -> str:
+        return one.text("total_churn") * (one.text("total_churn") != one.text("churn"))
+
     columns = [*layout, Column("Profile", lambda one: PurePath(one.first.params["profile"]).stem, 2, is_label=True)]
-    columns += [_param("Mode", "mode", 1), metric("Churn", "total_churn"), _param("Ended on", "ended_by", 4)]
+    columns += [
+        _param("Mode", "mode", 1),
+        metric("Churn", "churn"),
+        Column("In all", in_all, 1),
+        _param("Ended on", "ended_by", 4),
+    ]
     columns += [Column("Full", lambda one: one.text("fill") * (one.layout != DIRECTORY))]
     columns += [Column("Off in size, depth, age", off, 3), metric("Snapshots", "snapshots", 5)]
-    yield Section("Aging", rows, [*columns, metric("Ops/s", "ops_per_s", 7), metric("Took", "elapsed_s", 6)])
+    columns += [metric("Ops/s", "ops_per_s", 7), metric("Took", "elapsed_s", 6), metric("Then data", "populate_s", 6)]
+    yield Section("Aging", rows, columns)
     yield from (_curve(one, bool(layout)) for one in rows if one.first.series)
 
 
@@ -80,6 +90,10 @@ def _costs(result: Result) -> Iterator[str]:
     metrics, name = result.metrics, f"The {result.params['method']} cure"
     if (lost := -metrics.get("space_gained_bytes", 0)) > max(metrics["moved_bytes"] / 10, 1 << 20):
         yield f"{name} cost {format_size(lost)} of space: data that snapshots or reflinks shared is now stored twice."
+    if metrics.get("free_bytes", inf) < metrics.get("free_bytes_before", 0) / 10:
+        yield f"{name} filled the filesystem: {format_size(metrics['free_bytes'])} is left."
+    if (held := int(metrics.get("snapshots_before", 0))) and result.params["method"] != "native":
+        yield f"{name} dropped {counted(held, 'snapshot')}. The space that it gained includes what they held."
     before, after = metrics.get("free_extents_before", 0), metrics.get("free_extents", 0)
     if before and after > 1.2 * before + 10:
         yield f"{name} broke free space up, from {before:,} extents to {after:,}. New files may be slower for it."
@@ -90,3 +104,5 @@ def _fairness(rows: list[Series]) -> Iterator[str]:
         starts = [share for one in same if (share := one.mean("fragmented_bytes_share_before")) is not None]
         if starts[1:] and max(starts) - min(starts) > _EQUALLY_AGED:
             yield "The cures began with the same aging, but the filesystem had placed the files differently each time."
+        if len({one.mean("snapshots_before") for one in same}) > 1:
+            yield "The cures began with the same aging, but it had left each with another number of snapshots."

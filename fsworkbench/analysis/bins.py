@@ -25,5 +25,4 @@ def fragment_bars(histogram: Histogram, most: int) -> Bars:
 
 
 def size_bars(histogram: Histogram, most: int) -> Bars:
-    """The first bin starts at nothing, but no extent is smaller than a block."""
-    return _bars(histogram, most, lambda lower: spell_size(lower or 4096))
+    return _bars(histogram, most, lambda lower: spell_size(lower) if lower else "0")

@@ -23,7 +23,7 @@ from fsworkbench.record.warnings import CONDITIONS
 
 _USUAL_LOOK = Look()
 _GAP = 2
-_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#") | {ord("×"): "x", ord("→"): ">"}
+_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#") | {ord("×"): "x", ord("→"): ">", ord("±"): "~"}
 _BAR_LEAST, _BAR_MOST = 10, 28
 
 
@@ -81,7 +81,8 @@ def report(state: RunState, look: Look = _USUAL_LOOK, in_detail: bool = False) -
     parts += [Text(state.reason, look.error)] * bool(state.reason)
     for section in sections(state.results, in_detail):
         parts += [Text(), Text(section.title, look.heading)] if section.title else []
-        body = Group(*[_SectionTable(section, look)] * bool(section.rows), *map(_Finding, section.findings))
+        table = [_SectionTable(section, look)] * bool(section.rows)
+        body = Group(*table, *map(_Finding, section.findings), *filter(None, [section.chart]))
         parts.append(body if section.title else Padding(body, (0, 0, 0, 2), expand=False))
     parts += _scans(state, look) if in_detail else ()
     if not state.results:

@@ -42,12 +42,23 @@ class ScanDetails:
     look: Look
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield from self._space()
         if "fragmented_bytes_share" in self.result.metrics:
             yield from self._files(options.ascii_only)
         yield from self._free_space(options.ascii_only)
         if self.result.volume_map:
             yield Text("\nThe volume, from its start to its end", self.look.heading)
             yield VolumePicture(self.result.volume_map, self.look)
+
+    def _space(self) -> Iterator[Text]:
+        metrics, text = self.result.metrics, Series([self.result]).text
+        if metrics.get("compression_saving"):
+            yield Text(
+                f"They take {text('stored_bytes')}. Compression saves {text('compression_saving')}, "
+                f"and left {text('uncompressed_share')} of the data as it was."
+            )
+        elif metrics.get("stored_bytes"):
+            yield Text(f"They take {text('stored_bytes')}.")
 
     def _files(self, plain: bool) -> Iterator[RenderableType]:
         metrics, histograms, text = self.result.metrics, self.result.histograms, Series([self.result]).text

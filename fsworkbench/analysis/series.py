@@ -55,6 +55,9 @@ class Series:
     def of_disk(self, name: str) -> "Series":
         return self._part({"disk": name}, lambda one: one.disks.get(name, {}))
 
+    def of_files(self, kind: str) -> "Series":
+        return self._part({}, lambda one: one.kinds.get(kind, {}))
+
     def _part(self, params: dict[str, str], metrics: Callable[[Result], Metrics]) -> "Series":
         return Series(
             [one.model_copy(update={"params": one.params | params, "metrics": metrics(one)}) for one in self.results]

@@ -27,14 +27,14 @@ def variation(values: Sequence[float]) -> float:
 
 def margin(values: Sequence[float]) -> float:
     """Half of the mean's 95% confidence interval, as a share of the mean."""
-    return _student(len(values) - 1) * variation(values) / math.sqrt(len(values))
+    return t_95(len(values) - 1) * variation(values) / math.sqrt(len(values))
 
 
 def is_precise(values: Sequence[float], precision: float) -> bool:
     return not precision or (len(values) >= _LEAST_REPEATS and margin(values) <= precision)
 
 
-def _student(freedom: int) -> float:
+def t_95(freedom: int) -> float:
     """The 97.5th percentile of Student's t: from the table, and then by the Cornish-Fisher expansion."""
     if freedom <= len(_STUDENT):
         return _STUDENT[freedom - 1]

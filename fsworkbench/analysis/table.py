@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from rich.console import RenderableType
+
 from fsworkbench.analysis.series import Series
 
 
@@ -25,6 +27,7 @@ class Section:
     columns: list[Column]
     bar: str = ""
     findings: list[str] = field(default_factory=list)
+    chart: RenderableType | None = None
 
 
 def metric(title: str, name: str, rank: int = 0) -> Column:

@@ -20,11 +20,7 @@ class Builtin:
         return "psync"
 
     def run(self, job: Job, cgroups: Cgroups = ()) -> Progress:
-        return _progress("blocks", {"job": asdict(job), "verify": False}, job.folder, cgroups)
-
-    def verify(self, job: Job) -> Progress:
-        """Fails unless the files hold what this sequential write put there."""
-        return _progress("blocks", {"job": asdict(job), "verify": True}, job.folder)
+        return _progress("blocks", {"job": asdict(job)}, job.folder, cgroups)
 
 
 def loop(job: LoopJob, phase: Literal["make", "run"], folder: Path, cgroups: Cgroups) -> Progress:

@@ -26,8 +26,8 @@ Options = dict[str, object]
 
 def why_unfit(step: Requests) -> str:
     """Empty if fio can run this step."""
-    if getattr(step, "data", "") == "text":
-        return "fio cannot write text."
+    if (data := getattr(step, "data", "random")) != "random":
+        return f"fio cannot write {data}."
     return why_unusable(_OLDEST_WITH_DSYNC if step.workload == "sync-write" else OLDEST)
 
 

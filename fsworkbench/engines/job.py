@@ -40,7 +40,6 @@ class Job:
     data: str = "random"
     compressibility: float = 0
     seed: int = 1
-    flush_every_bytes: int = 0
     raw: bool = False
     offset: int = 0
     cap: Cap | None = None

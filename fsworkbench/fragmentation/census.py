@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from pathlib import Path
 
 from fsworkbench.fragmentation.walk import walk
@@ -27,7 +28,7 @@ def count_files(root: Path, leave_out_runs: bool = False) -> Census:
     return Census(sum(sizes), len(sizes) < _MOST_FILES)
 
 
-def is_heavy(root: Path, times: int) -> bool:
+def is_heavy(root: Path, times: int = 1, most_bytes: float = inf) -> bool:
     """Whether reading the operator's files there could hold up those who use them."""
     census = count_files(root, leave_out_runs=True)
-    return not census.whole or census.bytes * times > _HEAVY_BYTES
+    return not census.whole or min(census.bytes * times, most_bytes) > _HEAVY_BYTES

@@ -12,7 +12,7 @@ _EXTENT = struct.Struct("=QQQ16xI12x")
 _FS_IOC_FIEMAP = read_write(ord("f"), 11, _HEADER.size)
 _PER_CALL = 128
 _END = 2**64 - 1
-_LAST, _UNKNOWN, _DELALLOC, _ENCODED, _INLINE = 0x1, 0x2, 0x4, 0x8, 0x200
+_LAST, _UNKNOWN, _DELALLOC, _ENCODED, _INLINE, _SHARED = 0x1, 0x2, 0x4, 0x8, 0x200, 0x2000
 _ASK_FIRST = _HEADER.pack(0, _END, 0, 0, 1, 0) + bytes(_EXTENT.size)
 _read_first = struct.Struct("=48xQ16xI12x").unpack
 
@@ -35,16 +35,30 @@ class Unmapped(Exception):
 
 
 def only_extent_length(fd: int) -> int:
-    """0 unless the file is one plain extent."""
+    """0 unless the file is one plain extent, which it has to itself."""
     try:
         length, flags = _read_first(fcntl.ioctl(fd, _FS_IOC_FIEMAP, _ASK_FIRST))
     except OSError:
         return 0
-    return length if flags & (_LAST | _UNKNOWN | _DELALLOC | _ENCODED | _INLINE) == _LAST else 0
+    return length if flags & (_LAST | _UNKNOWN | _DELALLOC | _ENCODED | _INLINE | _SHARED) == _LAST else 0
 
 
 def fiemap(fd: int) -> Iterator[Extent]:
     """Data kept in the inode is no extent. Of a compressed one, FIEMAP gives only the length before compression."""
+    for logical, physical, length, flags in _flagged(fd):
+        if flags & _DELALLOC:
+            raise Pending
+        if flags & (_UNKNOWN | _ENCODED) and not flags & _INLINE:
+            raise Unmapped
+        if not flags & _INLINE:
+            yield Extent(logical, physical, length, length)
+
+
+def shares_extents(fd: int) -> bool:
+    return any(flags & _SHARED for *_, flags in _flagged(fd))
+
+
+def _flagged(fd: int) -> Iterator[tuple[int, int, int, int]]:
     start = 0
     while True:
         buffer = bytearray(_HEADER.size + _PER_CALL * _EXTENT.size)
@@ -55,12 +69,7 @@ def fiemap(fd: int) -> Iterator[Extent]:
             raise Unmapped from error
         count = _HEADER.unpack_from(buffer)[3]
         for logical, physical, length, flags in _EXTENT.iter_unpack(buffer[_HEADER.size :][: count * _EXTENT.size]):
-            if flags & _DELALLOC:
-                raise Pending
-            if flags & (_UNKNOWN | _ENCODED) and not flags & _INLINE:
-                raise Unmapped
-            if not flags & _INLINE:
-                yield Extent(logical, physical, length, length)
+            yield logical, physical, length, flags
             if flags & _LAST:
                 return
             start = logical + length

@@ -14,7 +14,8 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.fragmentation.extents import Extent, Pending, Unmapped, only_extent_length
+from fsworkbench.fragmentation.extents import Extent, Pending, Unmapped, only_extent_length, shares_extents
+from fsworkbench.fragmentation.stored import Sizer, btrfs_extents
 from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.fragmentation.walk import OPEN, Folder, Links, folders
 from fsworkbench.host import commands
@@ -24,22 +25,26 @@ _MOST_PROCESSES = 4
 _TICK_FILES = 1000
 
 
-def scan(root: Path, tally: FileTally, extents: ReadExtents, alone: bool = False) -> Generator[int, None, None]:
+def scan(
+    root: Path, tally: FileTally, extents: ReadExtents, alone: bool = False, sizer: Sizer = "blocks"
+) -> Generator[int, None, None]:
     """Fills an empty tally, and yields the number of files so far."""
     processes = 1 if alone else min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
+    share = _Share(tally, extents, sizer)
     if not root.is_dir():
-        _Share(tally, extents).take(None, "", [str(root)])
+        share.take(None, "", [str(root)])
     elif processes == 1:
-        yield from _Share(tally, extents).scan(root, 0, 1)
+        yield from share.scan(root, 0, 1)
     else:
-        yield from _in_processes(root, tally, extents, processes)
+        yield from _in_processes(root, tally, share, processes)
 
 
 class _Share:
-    def __init__(self, tally: FileTally, extents: ReadExtents) -> None:
+    def __init__(self, tally: FileTally, extents: ReadExtents, sizer: Sizer) -> None:
         self._tally, self._extents, self._links = tally, extents, Links()
         self._whole: dict[int, int] = {}
-        self._whole_bytes = self._taken = 0
+        self._whole_bytes = self._blocks = self._taken = 0
+        self._by_extents = sizer == "extents"
 
     def scan(self, root: Path, mine: int, shares: int) -> Generator[int, None, None]:
         with closing(folders(root)) as found:
@@ -74,6 +79,10 @@ class _Share:
                     self._whole_bytes += status.st_size
                 else:
                     self._take_slowly(fd, os.path.join(folder, name), status.st_size)
+                if self._by_extents:
+                    self._size_by_extents(fd, alone=bool(length))
+                else:
+                    self._blocks += status.st_blocks
             except OSError:
                 self._tally.counts["unreadable_entries"] += 1
             finally:
@@ -93,18 +102,26 @@ class _Share:
             kind = "pending_files" if isinstance(unknown, Pending) else "unmapped_files"
             self._tally.counts.update({"files": 1, "file_bytes": size, kind: 1})
 
+    def _size_by_extents(self, fd: int, alone: bool) -> None:
+        try:
+            if not self._tally.counts["unsized_files"]:
+                self._tally.add_stored(list(btrfs_extents(fd)), not alone and shares_extents(fd))
+        except (PermissionError, Unmapped):
+            self._tally.counts["unsized_files"] += 1
+
     def _settle(self) -> None:
+        self._tally.counts["stored_bytes"] += self._blocks * 512
         self._tally.add_whole(self._whole, self._whole_bytes)
         self._whole.clear()
-        self._whole_bytes = 0
+        self._whole_bytes = self._blocks = 0
 
 
-def _in_processes(root: Path, tally: FileTally, extents: ReadExtents, shares: int) -> Generator[int, None, None]:
+def _in_processes(root: Path, tally: FileTally, share: _Share, shares: int) -> Generator[int, None, None]:
     forking, seen = multiprocessing.get_context("fork"), {}
     with ExitStack() as later:
         for mine in range(shares):
             answers, theirs = forking.Pipe(duplex=False)
-            process = forking.Process(target=_work, args=(root, tally, extents, mine, shares, theirs))
+            process = forking.Process(target=_work, args=(root, tally, share, mine, shares, theirs))
             process.start()
             theirs.close()
             for ending in (answers.close, process.join, process.kill):
@@ -133,12 +150,12 @@ def _receive(answers: "Connection[object, int | FileTally | OSError]") -> int | 
 
 
 def _work(
-    root: Path, tally: FileTally, extents: ReadExtents, mine: int, shares: int, answers: "Connection[object, object]"
+    root: Path, tally: FileTally, share: _Share, mine: int, shares: int, answers: "Connection[object, object]"
 ) -> None:
     commands.die_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        for files in _Share(tally, extents).scan(root, mine, shares):
+        for files in share.scan(root, mine, shares):
             answers.send(files)
         answers.send(tally)
     except OSError as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from fsworkbench.fragmentation.bins import FRAGMENT_BINS, SIZE_BINS, fragment_bin, histogram, size_bin
 from fsworkbench.fragmentation.extents import Extent, join
+from fsworkbench.fragmentation.stored import Stored
 from fsworkbench.fragmentation.volume_map import Layer
 from fsworkbench.record.events import Metrics, Survey, TornFile
 
@@ -35,6 +36,7 @@ class FileTally:
     counts: Counter[str] = field(default_factory=Counter)
     bins: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     worst: list[tuple[int, int, str]] = field(default_factory=list)
+    shared: dict[int, Stored] = field(default_factory=dict)
 
     def add(self, path: str, size: int, extents: Iterable[Extent]) -> None:
         """Adds nothing if the extents cannot all be had."""
@@ -63,6 +65,12 @@ class FileTally:
             self.bins["fragments_by_size"][slot := size_bin(length)] += files
             self.bins["bytes_by_fragment_size"][slot] += files * length
 
+    def add_stored(self, extents: list[Stored], may_be_shared: bool) -> None:
+        """Those that another file may have too are remembered, which is the one thing that takes memory."""
+        if may_be_shared:
+            self.shared.update((one.address, one) for one in extents if one.address)
+        self.counts.update(_sizes(one for one in extents if not (may_be_shared and one.address)))
+
     def _count(self, fragments: int, length: int, extents: int, files: int = 1) -> None:
         counts, bins, blocks = self.counts, self.bins, -(-length // self.block_bytes)
         counts["fragments"] += files * fragments
@@ -89,12 +97,23 @@ class FileTally:
             self.bins[name].update(values)
         self.fragmented.bytes.update(other.fragmented.bytes)
         self._rank(other.worst)
+        self.shared |= other.shared
         if self.torn is not None:
             self.torn += other.torn or []
 
+    def _space(self) -> Metrics:
+        counts = self.counts + _sizes(self.shared.values())
+        if counts["unsized_files"] or counts["pending_files"] == counts["files"] > 0:
+            return {}
+        metrics: Metrics = {"stored_bytes": counts["stored_bytes"]}
+        if unpacked := counts["unpacked_bytes"]:
+            metrics["compression_saving"] = 1 - counts["packed_bytes"] / unpacked
+            metrics["uncompressed_share"] = counts["raw_bytes"] / unpacked
+        return metrics
+
     def survey(self) -> Survey:
         counts, by_bytes = self.counts, self.bins["bytes_by_fragments"]
-        metrics: Metrics = {name: counts[name] for name in ("files", "file_bytes", *_DOUBTS)}
+        metrics: Metrics = {name: counts[name] for name in ("files", "file_bytes", *_DOUBTS)} | self._space()
         warnings = [warning for name, warning in _DOUBTS.items() if counts[name]]
         if warnings and not counts["fragments"]:
             return Survey(metrics=metrics, histograms={}, warnings=warnings)
@@ -114,6 +133,14 @@ class FileTally:
                 for fragments, size, path in sorted(self.worst, reverse=True)
             ],
         )
+
+
+def _sizes(extents: Iterable[Stored]) -> Counter[str]:
+    stored = unpacked = raw = 0
+    for one in extents:
+        stored, unpacked = stored + one.bytes, unpacked + one.original_bytes
+        raw += one.original_bytes * (not one.is_compressed)
+    return Counter(stored_bytes=stored, packed_bytes=stored, unpacked_bytes=unpacked, raw_bytes=raw)
 
 
 def _as_text(path: str) -> str:

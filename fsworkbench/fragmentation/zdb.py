@@ -15,9 +15,9 @@ from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.fragmentation.volume_map import Layer
 from fsworkbench.host import commands
 
-_OBJECT = re.compile(r" *\d+(?: +\S+){7} +(\w.*)")
-# Offset in the file, then vdev:offset:allocated of the first copy, then the length before compression.
-_RECORD = re.compile(r" *([0-9a-f]+) +L0 (\d+):([0-9a-f]+):([0-9a-f]+)\b.*? ([0-9a-f]+)L/")
+_OBJECT = re.compile(r" *\d+(?: +\S+){3} +(\S+) +(\S+)(?: +\S+){2} +(\w.*)")  # Bytes of its blocks and inode; type.
+# Offset in the file, then vdev:offset:allocated of the first copy, then the length before and after compression.
+_RECORD = re.compile(r" *([0-9a-f]+) +L0 (\d+):([0-9a-f]+):([0-9a-f]+)\b.*? ([0-9a-f]+)L/([0-9a-f]+)P")
 _VDEV = re.compile(r"\tvdev +(\d+)")
 _METASLAB = re.compile(r"\s*metaslab +\d+ +offset +(\w+) +spacemap +(\d+) +free +(\d+)")
 _BUCKET = re.compile(r"\t{3} *(\d+): +(\d+)")
@@ -30,6 +30,7 @@ Lines = Iterable[str | None]
 class _File:
     path: str = ""
     size: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
     records: list[Extent] = field(default_factory=list)
 
 
@@ -44,24 +45,26 @@ def _ticking(lines: Lines) -> Iterator[str | None]:
             yield None
 
 
-def read_files(lines: Lines, tally: FileTally) -> Generator[int, None, None]:
+def read_files(lines: Lines, tally: FileTally, within: str) -> Generator[int, None, None]:
     """Records that are holes, or are kept in their pointer, have no place."""
     file = None
     for line in _ticking(lines):
         if line is None:
             yield tally.counts["files"]
         elif heading := _OBJECT.match(line):
-            _add(file, tally)
-            file = _File() if heading[1].startswith("ZFS plain file") else None
+            _add(file, tally, within)
+            is_file = heading[3].startswith("ZFS plain file")
+            file = _File(counts=Counter(stored_bytes=int(heading[1]) + int(heading[2]))) if is_file else None
         elif file:
             _read_line(line, file)
-    _add(file, tally)
+    _add(file, tally, within)
 
 
 def _read_line(line: str, file: _File) -> None:
     if record := _RECORD.match(line):
-        logical, offset, stored, length = (int(record[group], 16) for group in (1, 3, 4, 5))
+        logical, offset, stored, length, packed = (int(record[group], 16) for group in (1, 3, 4, 5, 6))
         if stored:
+            file.counts.update(packed_bytes=packed, unpacked_bytes=length, raw_bytes=length * (packed == length))
             file.records.append(Extent(logical, int(record[2]) << 64 | offset, length, stored))
     elif line.startswith("\tpath\t"):
         file.path = line.removeprefix("\tpath\t")
@@ -69,10 +72,11 @@ def _read_line(line: str, file: _File) -> None:
         file.size = int(line.split()[1])
 
 
-def _add(file: _File | None, tally: FileTally) -> None:
+def _add(file: _File | None, tally: FileTally, within: str) -> None:
     """Deleted files and extended attributes are listed too."""
-    if file and file.path.startswith("/") and "/<xattrdir>/" not in file.path:
+    if file and file.path.startswith(within) and "/<xattrdir>/" not in file.path:
         tally.add(f".{file.path}", file.size, file.records)
+        tally.counts.update(file.counts)
 
 
 def read_metaslabs(lines: Lines, volume: Layer) -> Generator[None, None, Counter[int]]:
@@ -96,10 +100,12 @@ def read_metaslabs(lines: Lines, volume: Layer) -> Generator[None, None, Counter
     return +counts
 
 
-def scan(pool: str, cache_file: Path, tally: FileTally, only: Sequence[Path]) -> Generator[int, None, None]:
+def scan(
+    pool: str, cache_file: Path, tally: FileTally, within: str, only: Sequence[Path]
+) -> Generator[int, None, None]:
     """A file's inode number is its object number."""
     with closing(_zdb(cache_file, "-ddddd", f"{pool}/", *(str(path.stat().st_ino) for path in only))) as lines:
-        yield from read_files(lines, tally)
+        yield from read_files(lines, tally, within)
 
 
 def free_space(pool: str, cache_file: Path, free_bytes: int, grain: int) -> Generator[None, None, FreeSpace]:

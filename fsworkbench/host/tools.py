@@ -17,6 +17,7 @@ _PACKAGES = {
     "zpool": "zfsutils-linux",
     "zfs": "zfsutils-linux",
     "zdb": "zfsutils-linux",
+    "xz": "xz-utils",
     "mdadm": "mdadm",
     "lvm": "lvm2",
     "dmsetup": "lvm2",
@@ -36,7 +37,7 @@ _PACKAGES = {
     "libudev": "libudev1",
 }
 _ZFS = ("zpool", "zfs", "zdb")
-_OUTSIDE_DEBIAN = {"sfdisk": "util-linux", **dict.fromkeys(_ZFS, "zfs")}
+_OUTSIDE_DEBIAN = {"sfdisk": "util-linux", "xz": "xz", **dict.fromkeys(_ZFS, "zfs")}
 # For each installer: the families that use it, its command, and the packages that it names differently.
 _INSTALLERS: dict[str, tuple[set[str], str, dict[str, str]]] = {
     "apt": ({"debian", "ubuntu"}, "apt install", dict.fromkeys(("losetup", "mount", "umount"), "mount")),

@@ -56,7 +56,9 @@ class Btrfs(Filesystem):
     layout_keys = ("metadata_raid",)
     raids = tuple(_PROFILES)
     goes_on_zones = can_force_compression = copies_on_write = True
+    inline_bytes = 2048
     addresses = "logical"
+    sizer = "extents"
     snapshots = BtrfsSnapshots()
     defrag_command = ("btrfs", "filesystem", "defragment", "-f")
 
@@ -131,9 +133,6 @@ class Btrfs(Filesystem):
 
     def stretches(self, fd: int) -> Iterable[Stretch]:
         return btrfs_trees.stretches(fd)
-
-    def stored_bytes(self, fd: int) -> int:
-        return btrfs_trees.stored_bytes(fd)
 
 
 def _profile_names(layout: Layout, disks: int) -> tuple[str, str]:

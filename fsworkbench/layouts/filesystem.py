@@ -10,6 +10,7 @@ from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.fragmentation import fsmap, scanner
 from fsworkbench.fragmentation.extents import Extent, fiemap
 from fsworkbench.fragmentation.free_space import FreeSpace, Stretch, from_stretches
+from fsworkbench.fragmentation.stored import Sizer
 from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.fragmentation.volume_map import grain_of
 from fsworkbench.fragmentation.walk import open_quietly
@@ -49,9 +50,12 @@ class Filesystem(Technology):
     goes_on_zones = False
     wants_partitions = False  # It takes all of a device, and would put a table of its own on a whole disk.
     allocates = True  # Whether fallocate gives a file its place.
+    inline_bytes = 0  # A file of up to this size goes into the metadata, and leaves any block that it was given.
     copies_on_write = False
     has_fiemap = True
     addresses: Addresses = "volume"
+    sizer: Sizer = "blocks"
+    has_records = False  # Whether it has a `recordsize`.
     has_own_cache = False
     codecs = ""
     can_force_compression = False
@@ -142,6 +146,10 @@ class Filesystem(Technology):
     def set_codec(self, stack: Stack, codec: str, force: bool) -> Argv:
         raise NotImplementedError
 
+    def set_record_size(self, stack: Stack, size: int) -> int:
+        """For files that are made from now on. Returns the size before."""
+        raise NotImplementedError
+
     def compression_of(self, mount: Mount) -> tuple[str, bool]:
         """The codec in force, and whether it is forced."""
         return REFERENCE, False
@@ -162,7 +170,7 @@ class Filesystem(Technology):
         self, path: Path, stack: Stack | None, tally: FileTally, only: Sequence[Path] = (), alone: bool = False
     ) -> Generator[int, None, None]:
         """Fills the tally, and yields the files so far. `only` are all the files in `path`, where they are known."""
-        return scanner.scan(path, tally, self.extents, alone)
+        return scanner.scan(path, tally, self.extents, alone, self.sizer)
 
     def stretches(self, fd: int) -> Iterable[Stretch]:
         return fsmap.stretches(fd)
@@ -179,6 +187,3 @@ class Filesystem(Technology):
     def own_scores(self, path: Path, tally: FileTally) -> Metrics:
         """What its own tools would make of the same files."""
         return {}
-
-    def stored_bytes(self, fd: int) -> int:
-        return os.fstat(fd).st_blocks * 512

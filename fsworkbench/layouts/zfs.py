@@ -48,6 +48,7 @@ class Zfs(Filesystem):
     raids = ("raid0", "raid1", "raid10", "raidz1", "raidz2", "raidz3")
     goes_on_volumes = allocates = has_fiemap = False
     wants_partitions = has_own_cache = copies_on_write = True
+    has_records = True
     defrag_command = ("zfs", "rewrite")
     snapshots = ZfsSnapshots()
 
@@ -164,6 +165,11 @@ class Zfs(Filesystem):
     def set_codec(self, stack: Stack, codec: str, force: bool) -> Argv:
         return ("zfs", "set", f"compression={codec_property(codec)}", own_name(stack.uuid))
 
+    def set_record_size(self, stack: Stack, size: int) -> int:
+        before = commands.run("zfs", "get", "-Hp", "-o", "value", "recordsize", pool := own_name(stack.uuid))
+        commands.run("zfs", "set", f"recordsize={size}", pool)
+        return int(before.stdout)
+
     def compression_of(self, mount: Mount) -> tuple[str, bool]:
         """Where it cannot be asked, ZFS is taken to compress, as it does by default."""
         with suppress(WorkbenchError):
@@ -186,7 +192,8 @@ class Zfs(Filesystem):
             tally.block_bytes, Layer(grain := tally.fragmented.grain), None if tally.torn is None else [], Layer(grain)
         )
         try:
-            yield from zdb.scan(own_name(stack.uuid), _cache_file(stack), found, only)
+            within = os.path.join("/", *path.relative_to(stack.point).parts, "")
+            yield from zdb.scan(own_name(stack.uuid), _cache_file(stack), found, within, only)
         except WorkbenchError:  # It reads the disks behind ZFS's back, and trips over what has just changed.
             yield from super().scan(path, stack, tally, only, alone=True)
             return

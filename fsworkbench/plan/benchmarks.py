@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import Count, Duration, FixedSize, Rate, Share, Size, Table, Text, Word, validate
-from fsworkbench.plan.steps import MAX_SIZE, Probe
+from fsworkbench.plan.steps import MAX_SIZE, RATE_MEANING, Data, Probe
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.plan.units import KIB, MIB, counted, format_share, spell_size
 from fsworkbench.plan.workloads import MAX_FILES, MAX_WORKERS, Workload, preset_workloads
@@ -20,12 +20,10 @@ _MAX_BLOCK_FILES = 10_000
 _MAX_DURATION_S = 30 * 86400
 _ALSO_NAMED = {"rewrite": "seq-rewrite", "rand-rw": "rand-mix", "commit-latency": "commit"}
 
-Data = Annotated[Literal["random", "text"], Word]
 Engine = Annotated[Literal["auto", "fio", "builtin"], Word]
 OwnEngine = Annotated[Literal["auto", "builtin"], Word]
 _COMPRESSIBILITY = "The share of each 4K of random data that is zeros."
 _OWN_ENGINE = "fio cannot do this, so it is always the built-in engine."
-_RATE = "A cap on reading. Storage in service always has one: by default 50MB/s, resting half of the time."
 
 
 def is_workload_file(workload: str) -> bool:
@@ -128,7 +126,7 @@ class Blocks(Requests):
     read_share: Share = Field(0.7, gt=0, lt=1, description="For rand-mix, the share of the requests that read.")
     skip: FixedSize = Field(200 * KIB, ge=1, description="For strided-read, the gap after each block.")
     data: Data = Field(
-        "random", description="What is written. random does not compress; text needs the built-in engine."
+        "random", description="What is written. random does not compress; the others need the built-in engine."
     )
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
 
@@ -158,10 +156,10 @@ class Blocks(Requests):
             raise InputError(
                 "depth must be 1 for commit: each waits for the one before. For more at once, add workers."
             )
-        if self.engine == "fio" and self.data == "text":
-            raise InputError('fio cannot write text. Set engine = "builtin", or data = "random".')
-        if self.compressibility and self.data == "text":
-            raise InputError('compressibility is for data = "random". Text has its own.')
+        if self.engine == "fio" and self.data != "random":
+            raise InputError(f'fio cannot write {self.data}. Set engine = "builtin", or data = "random".')
+        if self.compressibility and self.data != "random":
+            raise InputError('compressibility is for data = "random". The other kinds have their own.')
         return self
 
     @property
@@ -215,7 +213,7 @@ class Raw(Requests):
     size: Size = Field(256 * MIB, ge=512, le=MAX_SIZE, description="How much of each disk, at most.")
     cache: Annotated[Literal["direct"], Word] = Field("direct", description="There is no cache in between.")
     points: Count = Field(32, ge=2, le=256, description="For surface, the evenly spaced places that share size.")
-    rate: Rate = Field(None, ge=100_000, description=_RATE)
+    rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
@@ -295,7 +293,7 @@ class Copy(Bench):
     files: Count = Field(1, ge=1, le=MAX_FILES, description="1 is one large file. More make a tree, of mixed sizes.")
     data: Data = Field("random", description="What is generated. random does not compress.")
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
-    rate: Rate = Field(None, ge=100_000, description=_RATE)
+    rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)
     engine: OwnEngine = Field("auto", description=_OWN_ENGINE)
 
     @property
@@ -322,7 +320,7 @@ class ReadFiles(Bench):
     cache: Annotated[Literal["cold", "direct"], Word] = Field(
         "cold", description="In a directory it is always direct, so that other programs keep their cache."
     )
-    rate: Rate = Field(None, ge=100_000, description=_RATE)
+    rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)
     engine: OwnEngine = Field("auto", description=_OWN_ENGINE)
 
     @property

@@ -35,6 +35,7 @@ _TIME = Unit(units.parse_duration, units.format_duration)
 _SHARE = Unit(lambda text: number if (number := _plain(text)) <= 1 else number / 100, units.format_share)
 _COUNT = Unit(_plain, "{:,.0f}".format)
 _RATIO = Unit(_plain, "{:.4g}".format)
+_SCORE = Unit(_plain, lambda score: "1" if score == 1 else f"{score:.4f}" if score < 0.9999 else ">0.9999")
 
 
 class _Metrics(dict[str, Metric]):
@@ -94,7 +95,7 @@ METRICS = _Metrics(
     mean_fragment_bytes=Metric(_SIZE, "The mean size of a fragment"),
     max_fragments=Metric(_COUNT, "Fragments in the worst file"),
     fragmented_bytes_share=Metric(_SHARE, "Share of the data that is in fragmented files"),
-    layout_score=Metric(_RATIO, "1 − breaks / Σ(blocks − 1); 1 is perfect"),
+    layout_score=Metric(_SCORE, "1 − breaks / Σ(blocks − 1); 1 is perfect"),
     e4defrag_score=Metric(_COUNT, "What `e4defrag -c` makes of the same files: it calls up to 30 no problem"),
     zfs_fragmentation=Metric(_SHARE, "ZFS's own `FRAG`. It is about free space, and its scale changed in 2.3.1"),
     pending_files=Metric(_COUNT, "Files not yet written out, so not yet placed"),
@@ -121,10 +122,21 @@ METRICS = _Metrics(
     moved_bytes=Metric(_SIZE, "Size of the files that a cure moved, counted again in each pass"),
     restore_s=Metric(_TIME, "Of `copy` and `send`, the part of the time that the way back took"),
     space_gained_bytes=Metric(_SIZE, "Free space after a cure, less that before. Below 0, space was lost"),
+    snapshots_before=Metric(_COUNT, "Snapshots before a cure. `copy` and `send` leave none"),
     verified_files=Metric(_COUNT, "Files that were read before and after, and had not changed"),
     original_bytes=Metric(_SIZE, "Size of the data written"),
-    stored_bytes=Metric(_SIZE, "Space that it took"),
+    stored_bytes=Metric(_SIZE, "Space that the data takes, each extent once, before any RAID copies"),
     space_saving=Metric(_SHARE, "1 − stored / original"),
+    compression_saving=Metric(_SHARE, "In a scan, what compression alone saves: holes and reflinks do not count"),
+    uncompressed_share=Metric(_SHARE, "Share of the data that the filesystem left uncompressed"),
+    original_files=Metric(_COUNT, "Files in the data set"),
+    source_bytes=Metric(_SIZE, "All the data of the source, without its holes"),
+    source_files=Metric(_COUNT, "Its files"),
+    skipped_files=Metric(_COUNT, "Those that could not be read, or changed meanwhile"),
+    saving_margin=Metric(_SHARE, "Of a sample, how far the saving of the whole may be off, with 95% confidence"),
+    projected_bytes=Metric(_SIZE, "What the whole source would take, going by the sample"),
+    write_s=Metric(_TIME, "Time of writing the data set, with the flushes"),
+    read_s=Metric(_TIME, "Time of reading it back cold"),
     write_cpu_s=Metric(_TIME, "CPU time of writing it"),
     read_cpu_s=Metric(_TIME, "CPU time of reading it back"),
 )

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.codec import Codec
+from fsworkbench.plan.codec import REFERENCE, Codec, is_program
 from fsworkbench.plan.expectation import parse_expectation
 from fsworkbench.plan.fields import (
     Count,
@@ -14,6 +14,7 @@ from fsworkbench.plan.fields import (
     FixedSize,
     Model,
     Number,
+    Rate,
     Share,
     Size,
     Table,
@@ -23,10 +24,12 @@ from fsworkbench.plan.fields import (
 )
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.profiles import Profile, find_profile, is_path
-from fsworkbench.plan.units import GIB, MIB, TIB, counted, format_share
+from fsworkbench.plan.units import GIB, MIB, TIB, counted, format_share, spell_size
 
 FRESH = "fresh"
 MAX_SIZE = 1024 * TIB
+RATE_MEANING = "A cap on reading. Storage in service always has one: by default 50MB/s, resting half of the time."
+Data = Annotated[Literal["random", "text", "logs", "source", "database", "media", "mixed"], Word]
 _ONLY_KEYS = ("layout", *Layout.model_fields)
 
 
@@ -105,6 +108,7 @@ class Age(Change):
         "auto",
         description="allocate writes only the files that survive. auto takes write where allocating means nothing.",
     )
+    data: Data = Field("random", description="What the files hold. It matters only under compression.")
     probes: Count = Field(
         0, ge=0, le=100, description="Write and read a new file at the start, and so many times more."
     )
@@ -175,22 +179,41 @@ class Defrag(Change):
 
 
 class Compress(Probe):
-    """Write a data set under a codec, see what space it takes, and read it back."""
+    """Write a data set under a codec, see what space it takes, and read it back. `none` is always added."""
 
-    in_title = ("codec", "force")
+    in_title = ("codec", "force", "recordsize")
 
     codec: Codec = Field(
-        "zstd", description="zstd[:level]; on Btrfs lzo, zlib; on ZFS lz4, gzip, zle. none is added as the reference."
+        "zstd",
+        description="zstd[:level]; on Btrfs lzo, zlib; on ZFS lz4, gzip, zle; anywhere program:xz:6, or bzip2, gzip, "
+        "zstd, lz4 in its place.",
     )
     force: bool = Field(False, description="On Btrfs, compress even files whose first blocks do not shrink.")
-    data: Annotated[Literal["text", "random"], Word] = Field("text", description="What is written.")
-    size: Size = Field(128 * MIB, ge=MIB, le=MAX_SIZE, description="How much of it.")
+    recordsize: FixedSize = Field(
+        None, ge=512, le=16 * MIB, description="On ZFS, how much is compressed at once. By default the layout's."
+    )
+    data: Data = Field("text", description="What is made up, unless there is a source.")
+    source: Text = Field("", description="A file or folder of your own, which is only read.")
+    size: Size = Field(128 * MIB, ge=MIB, le=MAX_SIZE, description="How much. Of a larger source, a sample is taken.")
+    rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)
     repeats: Count = Field(1, ge=1, le=1000, description="How many times to measure.")
+
+    @model_validator(mode="after")
+    def _drop_what_its_codec_ignores(self) -> Self:
+        if self.recordsize and self.recordsize.bit_count() > 1:
+            raise InputError("recordsize must be a power of two, such as 128K or 1M.")
+        self.__dict__["force"] &= self.codec != REFERENCE and not is_program(self.codec)
+        self.__dict__["recordsize"] = None if is_program(self.codec) else self.recordsize
+        return self
+
+    @property
+    def data_title(self) -> str:
+        return Path(self.source).name or self.source or self.data
 
     @property
     def needed_bytes(self) -> int:
-        return self.size
+        return 0 if self.source else self.size
 
     @property
     def subject(self) -> str:
-        return self.codec + " forced" * self.force
+        return self.codec + " forced" * self.force + (f" in {spell_size(self.recordsize)}" if self.recordsize else "")

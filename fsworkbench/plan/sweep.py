@@ -24,6 +24,7 @@ class SweptStep:
     step: Step
     variant: str
     follows: "SweptStep | None" = None  # The change of state that this is an `every_state` repeat for.
+    is_reference: bool = False  # It was added to the codecs that were asked for.
 
     @property
     def title(self) -> str:
@@ -77,7 +78,7 @@ def sweep_step(table: Table, number: int, where: str) -> list[SweptStep]:
     steps = [swept(one) for one in combinations(table, where)]
     if isinstance(steps[0].step, Compress) and not any(getattr(one.step, "codec", "") == REFERENCE for one in steps):
         references = combinations(table | {"codec": REFERENCE, "force": False}, where)
-        steps[:0] = [swept(one | {"expect": []}) for one in references]
+        steps[:0] = [replace(swept(one | {"expect": []}), is_reference=True) for one in references]
     return steps
 
 

@@ -16,7 +16,7 @@ from fsworkbench.plan.steps import Change
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.target import Directory, Disks, Limit, Target, Virtual
 from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
-from fsworkbench.preflight.fit import PlannedStep, plan_step
+from fsworkbench.preflight.fit import PlannedStep, plan_steps
 from fsworkbench.preflight.places import Place, bare_place, directory_place, layout_places
 from fsworkbench.record.events import NOT_ASKED_FOR, BuildInfo
 
@@ -175,9 +175,7 @@ def _bare_outline(plan: Plan, schedule: Schedule, places: list[Place]) -> list[B
 
 def _outline(place: Place, sequence: list[SweptStep], flaw: str) -> Build:
     variant = ", ".join(one.variant for one in sequence if isinstance(one.step, Change) and one.variant)
-    return Build(
-        BuildInfo(label=place.label, variant=variant), place, [plan_step(one, place) for one in sequence], flaw
-    )
+    return Build(BuildInfo(label=place.label, variant=variant), place, plan_steps(sequence, place), flaw)
 
 
 def _worth_building(builds: list[Build]) -> list[Build]:

@@ -10,6 +10,7 @@ from fsworkbench.host.disks import Inventory
 from fsworkbench.host.facts import can_load
 from fsworkbench.host.tools import describe_missing, install_line, missing_tools
 from fsworkbench.layouts.registry import FILESYSTEMS, TECHNOLOGIES, VOLUMES
+from fsworkbench.plan.codec import PROGRAMS
 from fsworkbench.preflight import needs
 
 
@@ -56,7 +57,8 @@ def checks() -> list[Check]:
             f"{why[0].upper()}{why[1:]}." for why in [FILESYSTEMS[name].why_no_defrag()] if why
         ]
         found.append(_check(f"{name} defrag", problems, tool))
-    return [*found, _check("copy", _without("rsync"), "rsync")]
+    no_programs = [describe_missing(tools)] if (tools := missing_tools(PROGRAMS)) else []
+    return [*found, _check("copy", _without("rsync"), "rsync"), _check("programs", no_programs, ", ".join(PROGRAMS))]
 
 
 def _without(tool: str) -> list[str]:
@@ -72,7 +74,7 @@ def install_command() -> str:
     usable = [one for one in TECHNOLOGIES.values() if one.is_loaded() or can_load(one.module)]
     tools = [tool for one in usable for tool in one.build_tools]
     tools += [tool for name, tool in _defragmenters().items() if FILESYSTEMS[name] in usable]
-    missing = missing_tools([*tools, "rsync", "smartctl", "losetup", "wipefs", "partx", "mount"])
+    missing = missing_tools([*tools, *PROGRAMS, "rsync", "smartctl", "losetup", "wipefs", "partx", "mount"])
     missing += ["libudev"] * bool(_listing_problems())
     missing += ["fio"] * bool(fio.why_unusable())
     return install_line(missing) if missing else ""

@@ -9,7 +9,7 @@ from fsworkbench.fragmentation.census import count_files
 from fsworkbench.host.disk import Disk
 from fsworkbench.host.facts import ram_bytes
 from fsworkbench.plan.benchmarks import Bench, Blocks, Copy, FileLoop, Raw, ReadFiles, Requests
-from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.codec import REFERENCE, program_argv
 from fsworkbench.plan.steps import Age, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.target import Limit
@@ -21,6 +21,7 @@ _MEAN_FILE_BYTES = 110 * KIB
 _AGING_OPS_PER_S = 10_000
 _SCANNED_FILES_PER_S = 20_000
 _CODEC_BYTES_PER_S = 80e6
+_PROGRAM_BYTES_PER_S = {"xz": 3e6, "bzip2": 7e6, "gzip": 20e6}
 _LOOP_WRITE_SHARE = 0.5
 _FRAGMENTED_SHARE = 0.3
 _MKFS_BYTES = 64 * MIB
@@ -45,7 +46,8 @@ def pace_of(disks: Sequence[Disk]) -> Pace:
 
 @dataclass
 class Estimate:
-    """`kept_bytes` is what aging leaves behind, and `staged_bytes` what a cure takes out.
+    """`kept_bytes` is what aging leaves behind, `staged_bytes` what a cure takes out, and `ready_bytes` the data that
+    `compress` keeps in the scratch folder.
 
     `shortages` are steps that cannot fit. `settled` has each step by its number, with relative sizes as they are likely
     to come out.
@@ -55,6 +57,7 @@ class Estimate:
     write_bytes: float = 0
     kept_bytes: int = 0
     staged_bytes: int = 0
+    ready_bytes: int = 0
     shortages: list[str] = field(default_factory=list)
     settled: list[tuple[int, Step]] = field(default_factory=list)
 
@@ -72,6 +75,10 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
         step = parse_step(swept.table, f"step {swept.number}", Room(ram, free))
         total.settled.append((swept.number, step))
         needed = _needed_bytes(step)
+        if isinstance(step, Compress):
+            ready = needed if step.source else 20 * MIB
+            total.ready_bytes = max(total.ready_bytes, ready * bool(place.layout))
+            free -= ready * (not place.layout)
         if isinstance(step, Age):
             kept = int(step.fill * (space if place.layout else step.size))
             needed = kept - total.kept_bytes + (step.probe_size or 0) * bool(step.probes)
@@ -92,6 +99,8 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
 def _needed_bytes(step: Step) -> int:
     if isinstance(step, Copy) and os.access(step.source, os.R_OK):
         return count_files(Path(step.source)).bytes
+    if isinstance(step, Compress) and os.access(step.source, os.R_OK):
+        return min(census.bytes, step.size) if (census := count_files(Path(step.source))).whole else step.size
     return step.needed_bytes
 
 
@@ -114,8 +123,10 @@ def _cost(
             moved = kept_bytes * (_FRAGMENTED_SHARE if step.method == "native" else 1)
             return 2 * (moved + kept_bytes * step.verify) / pace.bytes_per_s + 3 * scan_s, moved
         case Compress():
-            size = step.size * step.repeats
-            return size / _CODEC_BYTES_PER_S + 2 * size / pace.bytes_per_s + 2 * step.repeats, size
+            size, program = needed * step.repeats, "".join(program_argv(step.codec)[:1])
+            return size / _PROGRAM_BYTES_PER_S.get(
+                program, _CODEC_BYTES_PER_S
+            ) + 2 * size / pace.bytes_per_s + 2 * step.repeats, size
     return scan_s, 0
 
 

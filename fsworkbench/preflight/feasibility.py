@@ -31,13 +31,19 @@ def lacking(step: Bench) -> str:
         return "This kernel has no tracefs, so there can be no block trace. Leave out trace."
     if isinstance(step, Program) and not _can_run(step.argv[0]):
         return f"There is no program '{step.argv[0]}'. It starts in a new folder, so give its whole path."
-    if isinstance(step, Copy) and step.source and not os.access(step.source, os.R_OK, effective_ids=True):
-        return f"The source {step.source} does not exist, or cannot be read. Name a file or a folder."
-    if isinstance(step, Copy) and step.source and not (census := count_files(Path(step.source))).bytes and census.whole:
-        return f"The source {step.source} holds no data that can be read. Name another file or folder."
+    if isinstance(step, Copy) and step.source:
+        return why_no_source(step.source)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1] - _SPARE_FILES
     if isinstance(step, Blocks) and step.file_count > most_files:
         return f"This account can keep {most_files:,} files open. Lower files, or raise the limit with ulimit -Hn."
+    return ""
+
+
+def why_no_source(source: str) -> str:
+    if not os.access(source, os.R_OK, effective_ids=True) or not (os.path.isdir(source) or os.path.isfile(source)):
+        return f"The source {source} does not exist, or cannot be read. Name a file or a folder."
+    if not (census := count_files(Path(source))).bytes and census.whole:
+        return f"The source {source} holds no data that can be read. Name another file or folder."
     return ""
 
 

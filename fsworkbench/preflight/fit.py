@@ -8,9 +8,10 @@ from fsworkbench.host.facts import can_load
 from fsworkbench.host.tools import describe_missing, missing_tools
 from fsworkbench.layouts.registry import FILESYSTEMS, mounted
 from fsworkbench.plan.benchmarks import Bench, Program, Raw
+from fsworkbench.plan.codec import REFERENCE, is_program, program_argv
 from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout, raid_word
-from fsworkbench.plan.steps import Compress, Defrag, Step
+from fsworkbench.plan.steps import Change, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.preflight import feasibility
 from fsworkbench.preflight.places import Place
@@ -23,7 +24,29 @@ class PlannedStep:
     skip_reason: str = ""
 
 
-def plan_step(swept: SweptStep, place: Place) -> PlannedStep:
+def plan_steps(sequence: list[SweptStep], place: Place) -> list[PlannedStep]:
+    """A codec is measured once for the same data in the same state, and `none` only beside another."""
+    steps = [_plan_step(swept, place) for swept in sequence]
+    wanted, seen = {one.swept.number for one in steps if not one.skip_reason and not one.swept.is_reference}, set[str]()
+    for at, one in enumerate(steps):
+        if isinstance(step := one.swept.step, Compress) and not one.skip_reason:
+            work = _work_of(step, place)
+            if (work in seen and (one.swept.variant or one.swept.is_reference)) or one.swept.number not in wanted:
+                steps[at] = PlannedStep(one.swept, NOT_ASKED_FOR)
+            else:
+                seen.add(work)
+        elif isinstance(step, Change) and not one.skip_reason:
+            seen.clear()
+    return steps
+
+
+def _work_of(step: Compress, place: Place) -> str:
+    heeded = {"force": step.force and place.filesystem.can_force_compression}
+    heeded |= {} if place.filesystem.has_records else {"recordsize": False}
+    return repr(step.model_dump(exclude={"name", "only", "every_state"}) | heeded)
+
+
+def _plan_step(swept: SweptStep, place: Place) -> PlannedStep:
     reason = skip_reason(swept.step, place)
     if not reason and swept.follows and (cause := skip_reason(swept.follows.step, place)):
         reason = cause if cause == NOT_ASKED_FOR else f"{swept.follows.step.task} was skipped, so the state is the same"
@@ -31,7 +54,6 @@ def plan_step(swept: SweptStep, place: Place) -> PlannedStep:
 
 
 def skip_reason(step: Step, place: Place) -> str:
-    filesystem = place.filesystem
     if isinstance(step, Raw) or place.is_bare:
         return _why_not_raw(step, place)
     if not all(_matches(place, key, allowed) for key, allowed in step.only.items()):
@@ -39,11 +61,16 @@ def skip_reason(step: Step, place: Place) -> str:
     if isinstance(step, Program) and not step.command:
         return "no command was given"
     if isinstance(step, Compress):
-        if not place.layout:
-            return "a codec is set for a whole filesystem, and a directory's is not ours to change"
-        if not filesystem.has_codec(step.codec):
-            return filesystem.why_no_codec(step.codec)
+        return _why_no_codec(step.codec, place)
     return _why_no_cure(step, place) if isinstance(step, Defrag) else ""
+
+
+def _why_no_codec(codec: str, place: Place) -> str:
+    if codec == REFERENCE or is_program(codec):
+        return describe_missing(tools) if (tools := missing_tools(program_argv(codec)[:1])) else ""
+    if not place.layout:
+        return "a codec is set for a whole filesystem, and a directory's is not ours to change. Try program:zstd"
+    return "" if place.filesystem.has_codec(codec) else place.filesystem.why_no_codec(codec)
 
 
 def _why_no_cure(step: Defrag, place: Place) -> str:
@@ -93,6 +120,8 @@ def lacking(step: Step, place: Place) -> str:
     """What this machine lacks for the step, with the cure."""
     if isinstance(step, Bench):
         return feasibility.lacking(step)
+    if isinstance(step, Compress) and step.source:
+        return feasibility.why_no_source(step.source)
     if isinstance(step, Defrag):
         needed = {"native": place.filesystem.defrag_command[:1], "copy": ("rsync",), "send": ()}[step.method]
         return describe_missing(tools) if (tools := missing_tools(needed)) else ""

@@ -109,9 +109,9 @@ def _has_scheduler(name: str) -> bool:
 
 
 def for_scratch(scratch: Path, images: float, staged: float) -> Iterator[str]:
-    """Virtual disks are sparse, so they need only what will be written to them. A cure takes the `staged` bytes out."""
+    """Virtual disks are sparse, so they need only what will be written to them. A step keeps `staged` bytes there."""
     if os.path.isdir(scratch) and images + staged > 0.95 * (free := free_bytes(scratch)):
-        what = " and ".join(["the virtual disks"] * bool(images) + ["the files' way out and back"] * bool(staged))
+        what = " and ".join(["the virtual disks"] * bool(images) + ["a copy of the files"] * bool(staged))
         yield (
             f"{what.capitalize()} will need about {format_size(images + staged)} of space, and {scratch} has "
             f"{format_size(free)} free. {'Make the disks smaller' if images else 'Give one more disk'}, "

@@ -6,7 +6,7 @@ from fsworkbench.engines import fio
 from fsworkbench.host import sysfs
 from fsworkbench.layouts.tuning import QUEUE_SETTINGS
 from fsworkbench.plan.benchmarks import Bench, Program, Raw, Requests
-from fsworkbench.plan.steps import Age
+from fsworkbench.plan.steps import Age, Defrag
 from fsworkbench.plan.target import Virtual
 from fsworkbench.preflight.builds import Build, Schedule
 from fsworkbench.preflight.feasibility import why_not_warm
@@ -32,9 +32,12 @@ def notices_for(schedule: Schedule) -> Iterator[str]:
 def _idle_steps(schedule: Schedule) -> Iterator[str]:
     reasons: dict[tuple[int, str], list[str]] = {}
     for step in (step for build in schedule.builds for step in build.steps):
-        reasons.setdefault((step.swept.number, step.swept.step.task), []).append(step.skip_reason)
+        if not step.swept.is_reference:
+            reasons.setdefault((step.swept.number, step.swept.step.task), []).append(step.skip_reason)
+    running = {task for (_, task), found in reasons.items() if not all(found)}
     for (number, task), found in reasons.items():
-        if all(found):
+        # A step for each filesystem is the usual way to name their codecs.
+        if all(found) and not (task == "compress" and task in running and set(found) == {NOT_ASKED_FOR}):
             causes = ["its `only` fits no layout here" if why == NOT_ASKED_FOR else why for why in dict.fromkeys(found)]
             yield f"Step {number} ({task}) will not run: {'; '.join(causes)}."
 
@@ -43,6 +46,9 @@ def _of_aging(build: Build) -> Iterator[str]:
     aging = [swept.step for swept in build.live_steps if isinstance(swept.step, Age)]
     if aging and not build.place.layout:
         yield AGING_A_DIRECTORY
+    for step in (swept.step for swept in build.live_steps):
+        if isinstance(step, Defrag) and step.method != "native":
+            yield f"{step.method} takes the files out, runs mkfs and mount once more, and brings them back."
     if "method=" in build.info.variant and any(step.duration for step in aging):
         yield "Aging that ends on time goes further in one build than in another. To compare cures, end it on churn."
 
@@ -57,7 +63,7 @@ def _of_steps(build: Build, in_service: bool) -> Iterator[str]:
     for word in (word for step in steps if isinstance(step, Program) for word in step.argv if word in _SHELL_SIGNS):
         yield f"The command runs without a shell, so {word} is only a word to it. For a shell, write sh -c '...'."
     for step in (step for step in steps if isinstance(step, Requests) and step.workload != "surface"):
-        own_engine = step.engine == "builtin" or getattr(step, "data", "") == "text"
+        own_engine = step.engine == "builtin" or getattr(step, "data", "random") != "random"
         if isinstance(step, Raw) and (in_service or step.rate):
             yield "Reads under a cap run on the built-in engine, at depth 1."
         elif not own_engine and step.engine == "auto" and (cause := fio.why_unfit(step)):

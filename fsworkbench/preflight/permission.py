@@ -9,9 +9,9 @@ from typing import NamedTuple
 from fsworkbench.errors import Refusal
 from fsworkbench.fragmentation.census import is_heavy
 from fsworkbench.plan.benchmarks import USUAL_RATE, Copy, Program, Raw, ReadFiles
-from fsworkbench.plan.steps import Step
+from fsworkbench.plan.steps import Compress, Step
 from fsworkbench.plan.target import Directory
-from fsworkbench.plan.units import format_rate
+from fsworkbench.plan.units import format_rate, format_size
 from fsworkbench.preflight.builds import Schedule
 from fsworkbench.record.requests import Permission
 
@@ -25,14 +25,17 @@ def wishes_of_step(step: Step, directory: Path | None, in_service: str = "") -> 
     """`in_service` names the disks that are."""
     if isinstance(step, Program) and step.argv:
         yield Wish("commands", f"RUNS {shlex.join(step.argv)}")
-    if isinstance(step, Copy | ReadFiles | Raw) and (what := _heavily_read(step, directory, in_service)):
+    if isinstance(step, Copy | ReadFiles | Raw | Compress) and (what := _heavily_read(step, directory, in_service)):
         pace = f"at up to {format_rate(step.rate or USUAL_RATE)}" + ", resting half of the time" * (not step.rate)
         yield Wish("reads", f"READS {what}, {pace}. That can slow down whatever else uses it.")
 
 
-def _heavily_read(step: Copy | ReadFiles | Raw, directory: Path | None, in_service: str) -> str:
+def _heavily_read(step: Copy | ReadFiles | Raw | Compress, directory: Path | None, in_service: str) -> str:
     if isinstance(step, Raw):
         return in_service
+    if isinstance(step, Compress):
+        heavy = os.access(step.source, os.R_OK) and is_heavy(Path(step.source), most_bytes=step.size)
+        return f"up to {format_size(step.size)} from all over {step.source}" * heavy
     root = step.source if isinstance(step, Copy) else str(directory or "")
     return root if os.access(root, os.R_OK) and is_heavy(Path(root), step.most_reads) else ""
 

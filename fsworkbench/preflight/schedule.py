@@ -71,7 +71,7 @@ def _obstacles(schedule: Schedule) -> Iterator[str]:
             (
                 (
                     min(one.estimate.write_bytes, sum(one.place.sizes)) * is_virtual,
-                    one.estimate.staged_bytes * (not one.spare),
+                    one.estimate.staged_bytes * (not one.spare) + one.estimate.ready_bytes,
                 )
                 for one in schedule.built
             ),

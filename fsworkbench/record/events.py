@@ -159,6 +159,7 @@ class Sample(Data):
     kernel_load: float | None
     latency_p99_s: float | None = None
     disk_bytes_per_s: dict[str, float] = Field(default_factory=dict)
+    so_far: Metrics = Field(default_factory=dict)  # The repeat's own figures, as they stand.
     progress: float | None = None
 
 
@@ -221,6 +222,7 @@ class Measurement(Data):
     warnings: list[str] = Field(default_factory=list)
     settled: dict[str, Any] = Field(default_factory=dict)
     disks: dict[str, Metrics] = Field(default_factory=dict)
+    kinds: dict[str, Metrics] = Field(default_factory=dict)
     series: dict[str, Curve] = Field(default_factory=dict)
     worst_files: list[TornFile] = Field(default_factory=list)
     volume_map: VolumeMap | None = None

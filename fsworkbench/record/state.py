@@ -31,6 +31,7 @@ class Result(BaseModel):
     warnings: list[str]
     conditions: list[str] = Field(default_factory=list)
     disks: dict[str, Metrics] = Field(default_factory=dict)
+    kinds: dict[str, Metrics] = Field(default_factory=dict)
     series: dict[str, Curve] = Field(default_factory=dict)
     worst_files: list[events.TornFile] = Field(default_factory=list)
     volume_map: events.VolumeMap | None = None
@@ -257,6 +258,7 @@ def _result(state: RunState, event: events.Measurement) -> Result:
         histograms=event.histograms,
         warnings=list(event.warnings),
         disks=event.disks,
+        kinds=event.kinds,
         series=event.series,
         worst_files=event.worst_files,
         volume_map=event.volume_map,

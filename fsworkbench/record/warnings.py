@@ -24,11 +24,11 @@ WARNINGS = {
     "not-converged": "Aging ended before the files were as near the profile as was asked for. Raise the churn.",
     "disk-full": "The filesystem refused new data before the fill was reached, so aging went on below that.",
     "inodes-full": "The filesystem ran out of inodes, so aging went on with fewer files.",
-    "no-gain": "The cure left no fewer fragments: it found no room, or judged the files good enough.",
-    "fragments-unknown": "Files are left out whose place the kernel does not tell. Compressed ones need root.",
+    "no-gain": "The cure left no fewer fragments. It may have found no room, or judged the files good enough.",
+    "fragments-unknown": "Files are left out whose place this filesystem does not tell. Btrfs tells it only to root.",
     "pending": "Some files are not yet written out, so they have no place yet. They are left out.",
     "unreadable": "Some files or folders vanished or could not be opened. They are left out.",
-    "free-space-unknown": "The extents of free space cannot be read here (on Btrfs they need root).",
+    "free-space-unknown": "This filesystem does not tell the extents of its free space, or tells them only to root.",
 }
 
 # Results with these are not compared with others.

@@ -71,9 +71,11 @@ class Conductor:
                     workspace,
                     records=self._folder.path / "fio",
                     seed=plan.seed,
+                    plan_seed=plan.seed,
                     ceilings=ceilings(self._writer.state.results),
                 )
-                shift.work(workspace, self._order.hold and build is self._schedule.built[-1] and not workspace.bare)
+                with workspace.later:
+                    shift.work(workspace, self._order.hold and build is self._schedule.built[-1] and not workspace.bare)
             except CutShort:
                 self._cut_short = True
             except (WorkbenchError, OSError) as failure:

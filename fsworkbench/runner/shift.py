@@ -14,7 +14,7 @@ from fsworkbench.plan.steps import Step
 from fsworkbench.plan.sweep import SweptStep, sweep_step
 from fsworkbench.preflight.builds import Build
 from fsworkbench.preflight.feasibility import flaws
-from fsworkbench.preflight.fit import PlannedStep, lacking, plan_step
+from fsworkbench.preflight.fit import PlannedStep, lacking, plan_steps
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, write_whole
 from fsworkbench.record.writer import Writer
@@ -86,7 +86,7 @@ class Shift:
         place = self._build.place
         while self._inbox.added:
             try:
-                steps = [plan_step(one, place) for one in self._as_run.add(self._inbox.added.popleft())]
+                steps = plan_steps(self._as_run.add(self._inbox.added.popleft()), place)
             except (WorkbenchError, OSError) as error:
                 self._writer.emit(events.Notice(text=explain(error)))
                 continue

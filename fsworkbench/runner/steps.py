@@ -41,6 +41,7 @@ def carry_out(
 def _started(step: Step, params: dict[str, object], step_id: int, state: str) -> events.StepStarted:
     """Steps share a chart only if they differ in nothing but the state, or for `compress`, the codec."""
     apart = {"name", "only", "expect", "repeats", "warmup", "precision", "budget", "every_state", "codec", "force"}
+    apart |= {"recordsize"}
     likeness = zlib.crc32(repr([item for item in params.items() if item[0] not in apart]).encode())
     segment = step.subject if isinstance(step, Compress) else "" if isinstance(step, Change) else state
     series = f"{step.task} {likeness:08x}" + f" {step_id}" * isinstance(step, Change)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from fsworkbench.plan.steps import Step
-from fsworkbench.tasks import compress, scan
+from fsworkbench.plan.steps import Age, Step
+from fsworkbench.tasks import scan
 from fsworkbench.tasks.age import legs
 from fsworkbench.tasks.bench import repeats
+from fsworkbench.tasks.compress import trial
 from fsworkbench.tasks.defrag import cure
 from fsworkbench.tasks.workspace import Events, Workspace
 
@@ -15,9 +16,12 @@ _TASKS: dict[str, Callable[[Any, Workspace], Events]] = {
     "age": legs.run,
     "scan": scan.run,
     "defrag": cure.run,
-    "compress": compress.run,
+    "compress": trial.run,
 }
 
 
 def perform(step: Step, workspace: Workspace) -> Events:
-    return _TASKS[step.task](step, workspace)
+    if isinstance(step, Age):
+        legs.take_over(step, workspace)
+    yield from workspace.catch_up()
+    yield from _TASKS[step.task](step, workspace)

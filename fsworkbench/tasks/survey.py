@@ -30,10 +30,10 @@ def _empty_tally(path: Path, torn: list[str] | None = None) -> FileTally:
     return FileTally(min(os.statvfs(path).f_frsize or 4096, 4096), Layer(grain_of(path)), torn)
 
 
-def of_files(workspace: Workspace, files: Sequence[Path]) -> Generator[None, None, Survey]:
-    """They have one folder to themselves."""
+def of_folder(workspace: Workspace, folder: Path, files: Sequence[Path] = ()) -> Generator[None, None, Survey]:
+    """`files` are all that it holds, where they are known."""
     tally = _empty_tally(workspace.path)
-    with closing(workspace.filesystem.scan(files[0].parent, workspace.stack, tally, files, alone=True)) as counts:
+    with closing(workspace.filesystem.scan(folder, workspace.stack, tally, files, alone=True)) as counts:
         for _ in counts:
             yield
     return tally.survey()

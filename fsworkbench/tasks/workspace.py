@@ -1,13 +1,14 @@
 """The place where a task works, and the only things that a task may ask of the filesystem around it."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from fsworkbench.errors import WorkbenchError
+from fsworkbench.errors import NothingToDo, WorkbenchError
 from fsworkbench.host import cgroups, commands, sysfs, throttle
 from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
@@ -20,7 +21,7 @@ from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.target import Limit
 from fsworkbench.plan.units import Room, format_size
-from fsworkbench.record.events import Event
+from fsworkbench.record.events import Activity, Event, Notice, Sample
 from fsworkbench.tasks.ceiling import Ceiling
 
 # What a task yields. None is a tick: a chance for the runner to stop the task, which it does by closing the generator.
@@ -43,8 +44,8 @@ class Bare:
 class Workspace:
     """`devices` are the disks at the bottom. With a `stack`, the whole filesystem is ours, and is mounted at `path`.
 
-    `remake` puts a new, empty filesystem in its place, and `staging` are folders outside it. `history` lasts for the
-    whole build.
+    `remake` puts a new, empty filesystem in its place, and `staging` are folders outside it. `history` and `kept` last
+    for the whole build, and `later` is closed at its end. `chores` are what a stopped step has left undone.
     """
 
     path: Path
@@ -53,6 +54,7 @@ class Workspace:
     stack: Stack | None = None
     records: Path = Path()
     seed: int = 1
+    plan_seed: int = 1
     limit: Limit | None = None
     limit_group: Path | None = None
     memory_group: Path | None = None
@@ -63,6 +65,9 @@ class Workspace:
     remake: Callable[[], None] | None = None
     staging: tuple[Path, ...] = ()
     history: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    kept: dict[str, Any] = field(default_factory=dict)
+    chores: dict[str, Callable[[], Events]] = field(default_factory=dict)
+    later: ExitStack = field(default_factory=ExitStack)
 
     @property
     def cgroups(self) -> list[Path]:
@@ -86,6 +91,15 @@ class Workspace:
     def sync_command(self) -> Argv:
         """For a worker that syncs by itself."""
         return located(self.filesystem.sync(self.stack)) if self.stack else ()
+
+    def catch_up(self) -> Events:
+        """Or the next step would measure files that are missing, or have no data."""
+        for text, chore in list(self.chores.items()):
+            yield Notice(text=f"First {text}, which an earlier step left undone.")
+            with closing(chore()) as events:
+                for event in events:
+                    yield Activity(text=text, progress=event.progress) if isinstance(event, Sample) else None
+            del self.chores[text]
 
     def sync(self) -> Events:
         """Someone else's filesystem is never synced."""
@@ -152,13 +166,19 @@ class Workspace:
             yield
 
     @contextmanager
-    def compressing(self, codec: str, force: bool) -> Iterator[None]:
-        before = self.compression
-        try:
-            self._set_codec(codec, force and codec != REFERENCE)
+    def compressing(self, codec: str, force: bool, record_size: int | None) -> Iterator[None]:
+        assert self.stack
+        with ExitStack() as later:
+            if self.filesystem.codecs:
+                later.callback(self._set_codec, *self.compression)
+                try:
+                    self._set_codec(codec, force)
+                except WorkbenchError as error:
+                    raise NothingToDo(f"{codec} is unavailable in this kernel: {error}") from None
+            if record_size and self.filesystem.has_records:
+                set_size = partial(self.filesystem.set_record_size, self.stack)
+                later.callback(set_size, set_size(record_size))
             yield
-        finally:
-            self._set_codec(*before)
 
     def _set_codec(self, codec: str, force: bool) -> None:
         assert self.stack
@@ -167,14 +187,4 @@ class Workspace:
         # A codec with no level has its usual one, and the usual one may be told with no level.
         levels = {codec.partition(":")[2], actual.partition(":")[2]} - {""}
         if actual.partition(":")[0] != codec.partition(":")[0] or len(levels) > 1 or forced != force:
-            raise WorkbenchError(f"the kernel was asked for the codec {codec}, and chose {actual}.")
-
-    def stored_bytes(self, paths: list[Path]) -> int:
-        total = 0
-        for path in paths:
-            fd = os.open(path, os.O_RDONLY)
-            try:
-                total += self.filesystem.stored_bytes(fd)
-            finally:
-                os.close(fd)
-        return total
+            raise WorkbenchError(f"it was asked for {codec}, and chose {actual}.")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from fsworkbench.record.events import NOT_ASKED_FOR
 from tests.rig import AS_NOBODY, BRIEF, MIB, sh
 
 ROOT = Path(__file__).parents[2]
@@ -37,12 +38,12 @@ def test_without_root_the_demo_works_in_a_temporary_directory(rig):
 
 
 @pytest.mark.parametrize(
-    "preset", ["age-and-defrag", "aging-curve", "basics", "btrfs-codecs", "btrfs-raid", "which-cure"]
+    "preset", ["age-and-defrag", "aging-curve", "basics", "btrfs-raid", "which-codec", "which-cure"]
 )
 def test_every_preset_runs(rig, preset):
     assert preset in [one["name"] for one in rig.json("presets")]
     run = rig.run(preset, "--scale", "quick", *rig.virtual("3x512M"))
-    assert {step["status"] for step in run["steps"]} == {"done"}
+    assert {step["status"] for step in run["steps"] if step["reason"] != NOT_ASKED_FOR} == {"done"}
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,10 @@
 import zlib
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fsworkbench.engines.builtin import Builtin
-from fsworkbench.engines.datasets import Pool
 from fsworkbench.engines.fio import Fio
 from fsworkbench.engines.fio_output import Reports
 from fsworkbench.engines.job import Job
@@ -47,23 +45,6 @@ def test_a_full_disk_is_an_error_and_not_a_figure(engine, rig):
     point, _ = rig.filesystem("ext4", size=16 * MIB)
     with pytest.raises(WorkbenchError, match="No space left"):
         finish(engine.run(Job(point, 1, 64 * MIB, MIB, writes=True)))
-
-
-def test_verifying_finds_one_changed_byte(tmp_path):
-    job = Job(tmp_path, 1, 2 * MIB, MIB, writes=True, data="text")
-    finish(Builtin().run(job))
-    assert not any(Builtin().verify(job))
-    with job.paths[0].open("r+b") as file:
-        file.seek(MIB + 5)
-        file.write(b"\0")
-    with pytest.raises(WorkbenchError, match=f"differs .* near byte {MIB}"):
-        list(Builtin().verify(job))
-
-
-def test_built_in_text_compresses_about_as_well_as_real_prose():
-    real = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[2].glob("docs/*.md")))[: 32 * KIB]
-    ours = bytes(next(Pool("text", 1, MIB).pieces(len(real))))
-    assert len(zlib.compress(ours)) == pytest.approx(len(zlib.compress(real)), rel=0.25)
 
 
 @given(st.integers(1, 3000), st.integers(0, 2**63))

@@ -16,7 +16,7 @@ from tests.tasks.test_bench import (
     test_every_pattern_on_both_engines_moves_its_bytes_on_the_disk,
     test_reading_from_the_cache_is_called_that,
 )
-from tests.tasks.test_compress import test_each_codec_saves_what_the_disk_counters_confirm
+from tests.tasks.test_compress import awkward_files, by_du, test_each_codec_saves_what_the_disk_counters_confirm
 from tests.tasks.test_cures import test_out_and_back_joins_a_torn_file_and_keeps_contents_links_and_holes
 from tests.tasks.test_patterns import test_cold_is_cold_on_every_pass_of_every_repeat
 
@@ -75,6 +75,17 @@ def test_a_scan_counts_the_fragments_that_a_file_was_built_to_have_and_defrag_is
     assert "That is about free space" in rig.call("show", run.folder.path, "--details").stdout
     run.ask("add", task="defrag")
     assert "has no `zfs rewrite`" in wait_for(lambda: [step.reason for step in run.state.steps[1:] if step.reason])[0]
+
+
+def test_stored_bytes_are_the_allocated_ones_and_a_steps_recordsize_is_put_back(hold):
+    run = hold(ZFS | {"compression": "lz4"})
+    awkward_files(run.path)
+    (result,) = run.do({"task": "scan"})
+    assert result.metrics["stored_bytes"] == by_du(run.path)
+    plain, packed = run.do({"task": "compress", "codec": "lz4", "data": "logs", "size": "2M", "recordsize": "4K"})
+    assert [one.params["recordsize"] for one in (plain, packed)] == [4096, 4096]
+    assert "recordsize=4096" in run.folder.commands.read_text()
+    assert sh("zfs", "get", "-Ho", "value", "recordsize,compression").split() == ["128K", "lz4"]
 
 
 def test_properties_the_scheduler_and_both_caps_hold_while_it_runs_and_are_put_back(rig, lab):

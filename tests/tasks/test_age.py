@@ -97,6 +97,30 @@ def test_stopped_aging_is_taken_further_and_then_every_file_has_data(hold):
     assert_all_have_data(aged_files(run.path))
 
 
+def test_after_stopped_aging_any_other_step_finds_data_in_the_files(hold):
+    run = hold({"filesystem": "ext4"}, "128M")
+    begin(run, ENDLESS)
+    run.ask("pause")
+    wait_for(lambda: run.state.steps[-1].status == "stopped")
+    (result,) = run.do({"task": "bench", "workload": "read-files", "repeats": 1})
+    assert (result.state, "cached" in result.warnings) == ("partly aged", False)
+    assert_all_have_data(aged_files(run.path))
+
+
+@pytest.mark.parametrize(
+    ("compression", "keys"),
+    [("zstd", {"data": "logs"}), ("none", {"profile": "tiny.toml", "fill": "8%", "churn": 0.1})],
+)
+def test_the_fill_is_reached_where_files_take_less_than_their_blocks(rig, compression, keys):
+    (rig.folder / "tiny.toml").write_text('sizes = [[300, 50], ["200K", 1]]')
+    plan = rig.plan(
+        {"task": "age", "fill": "6%", "churn": 0.4} | keys, layout={"filesystem": "btrfs", "compression": compression}
+    )
+    (result,) = rig.run(plan, *rig.virtual("1G"))["results"]
+    assert "fill-missed" not in result["warnings"]
+    assert result["metrics"].get("compression_saving", 0) > 0.7 or compression == "none"
+
+
 def test_it_lives_through_a_full_inode_table(rig):
     plan = rig.plan({"task": "age", "churn": 1}, layout={"mkfs_options": "-N 400"})
     (result,) = rig.run(plan, *rig.virtual("256M"))["results"]

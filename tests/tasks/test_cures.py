@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.rig import MIB, digest, in_pieces, sh, write_synced
+from tests.rig import MIB, digest, in_pieces, sh, wait_for, write_synced
 
 AGE = {"task": "age", "fill": "60%", "churn": 1}
 
@@ -103,6 +103,22 @@ def test_a_cure_that_changes_or_loses_a_file_fails(rig, harm):
     run = rig.run(plan, *rig.virtual("64M"), code=1, PATH=path)
     assert re.search("contents are not what they were, from 'aged/", run["steps"][1]["reason"])
     assert ([result["task"] for result in run["results"]], rig.leftovers()) == (["age"], [])
+
+
+def test_a_copy_that_is_stopped_on_its_way_back_is_finished_before_the_next_step(rig, hold, monkeypatch):
+    halfway = (
+        'for last; do :; done; case $last in */mnt) [ -e "$0.once" ] || { rm "$last/file"; >"$0.once"; sleep 99; } esac'
+    )
+    monkeypatch.setenv("PATH", tool_that(rig, "rsync", halfway))
+    run = hold({"filesystem": "ext4"}, "64M")
+    write_synced(run.path / "file", data := os.urandom(MIB))
+    run.ask("add", task="defrag", method="copy")
+    wait_for(lambda: list(rig.folder.glob("bin*/rsync.once")))
+    run.ask("pause")
+    wait_for(lambda: run.state.steps[-1].status == "stopped")
+    (result,) = run.do({"task": "scan"})
+    assert (result.metrics["files"], (run.path / "file").read_bytes()) == (1, data)
+    assert not list(run.path.parent.glob("transfer"))
 
 
 def test_each_cure_of_a_sweep_starts_from_the_same_aged_files_and_one_that_does_not_apply_is_skipped(rig):

@@ -36,6 +36,7 @@ class Ground:
     snapshots: list[int]
     take_snapshot: list[Command]
     drop_snapshot: list[Command]
+    inline_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class AgingOrder:
     sync_every: int
     seed: int
     carry_on: bool = False
+    data: str = "random"
 
     @classmethod
     def from_json(cls, keys: dict[str, Any]) -> "AgingOrder":

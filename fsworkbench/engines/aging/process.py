@@ -10,7 +10,7 @@ from typing import Any
 from fsworkbench.engines.aging import tree
 from fsworkbench.engines.aging.churn import Churn
 from fsworkbench.engines.aging.order import AgingOrder
-from fsworkbench.engines.aging.space import Space
+from fsworkbench.engines.aging.space import FULL, Space
 
 _REPORT_S = 0.5
 _SYNC_BYTES = 64 << 20  # Or the chart would show the speed of memory, and then nothing.
@@ -61,11 +61,19 @@ def _churn(order: AgingOrder) -> None:
 
 
 def _populate(order: AgingOrder, settle: bool) -> None:
-    files, space, reporter = tree.Tree(order.seed, allocate=False), Space(order.ground), _Reporter()
+    files, space, reporter = tree.Tree(order.data, order.seed, allocate=False), Space(order.ground), _Reporter()
     done = seen = written = 0
+    ran_out = False
     for done, (entry, _) in enumerate(tree.existing_files(), 1):
-        before, written = written, written + files.populate(entry.path)
-        seen += entry.stat().st_size
+        before, seen = written, seen + entry.stat().st_size
+        try:
+            written += files.populate(entry.path)
+        except OSError as error:  # Checksums need room too.
+            if error.errno not in FULL or not space.is_ours:
+                raise
+            os.unlink(entry.path)
+            space.sync()
+            ran_out = True
         if before // _SYNC_BYTES != written // _SYNC_BYTES:
             space.sync()
         if reporter.is_due():
@@ -73,10 +81,10 @@ def _populate(order: AgingOrder, settle: bool) -> None:
     for _ in space.flush():
         pass
     # Data brings checksums and other metadata with it, which can move the fill.
-    if settle and space.is_ours and abs(space.fill() - order.fill) > 0.0025:
+    if settle and not ran_out and space.is_ours and abs(space.fill() - order.fill) > 0.0025:
         for _ in Churn(replace(order, allocate=False)).stock.settle():
             pass
-    reporter.say(done, written, progress=1, fill=space.fill())
+    reporter.say(done, written, progress=1, fill=space.fill(), ran_out=["space"] * ran_out)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The space that the ager works in: how full it is, and the snapshots that hold some of it."""
 
+import errno
 import os
 import subprocess
 from collections import deque
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 
 from fsworkbench.engines.aging import tree
 from fsworkbench.engines.aging.order import NAME, Command, Ground
+
+FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Space:

@@ -4,19 +4,18 @@ The stock counts space itself, so that a seed fixes its operations. It asks the 
 the answer in steps of a quarter of a point.
 """
 
-import errno
 import random
+import sys
 from collections import Counter
 from collections.abc import Iterator
 
 from fsworkbench.engines.aging import tree
 from fsworkbench.engines.aging.order import AgingOrder, Recipe
 from fsworkbench.engines.aging.population import File, Population, fitted
-from fsworkbench.engines.aging.space import Space
+from fsworkbench.engines.aging.space import FULL, Space
 
 _FILL_STEPS = 400
-_FULL = (errno.ENOSPC, errno.EDQUOT)
-_WATCH_EVERY = 0.009  # Of the capacity: how far the fill can rise unseen, where old data is kept.
+_WATCH_EVERY = 0.008  # Of the capacity: how far the fill can rise unseen, where old data is kept.
 
 
 class Stock:
@@ -24,7 +23,10 @@ class Stock:
 
     def __init__(self, order: AgingOrder, space: Space, largest: int, rng: random.Random) -> None:
         recipe, self._order, self._space, self._block = order.recipe, order, space, space.block
-        self._tree, self._step = tree.Tree(order.seed, order.allocate), max(space.capacity // _FILL_STEPS, 1)
+        self._tree, self._step = (
+            tree.Tree(order.data, order.seed, order.allocate, order.ground.inline_bytes),
+            max(space.capacity // _FILL_STEPS, 1),
+        )
         self.files = Population(recipe, largest, _folder_counts(recipe, space, order.fill, largest), rng)
         self.used = self.ops = self.written = self._overhead = 0
         self.done: Counter[str] = Counter()
@@ -32,7 +34,9 @@ class Stock:
         self.ran_out: set[str] = set()
         # The fill dips by a file now and then, so it is held a little high.
         self._target = int(space.capacity * order.fill) + min(recipe.sizes[-1][0], largest) // 4
-        self._ceiling, self._most_files, self._budget = space.capacity, float("inf"), self._target
+        # Compressed or inline, the files may add up to more than the capacity.
+        self._ceiling = sys.maxsize if space.is_ours else space.capacity
+        self._most_files, self._budget = float("inf"), self._target
         self._snapshots = recipe.snapshots * bool(order.ground.take_snapshot)
         keeps_old_data = space.is_ours and order.ground.copies_on_write and (recipe.overwrites or self._snapshots)
         self._watch_every = space.capacity * _WATCH_EVERY if keeps_old_data else float("inf")
@@ -98,19 +102,21 @@ class Stock:
 
     def settle(self) -> Iterator[None]:
         """Brings the fill to the target. A long way is gone by halves, since files may take more than their size."""
-        space = self._space
+        space, step, earlier = self._space, self._step, None
         for _ in range(14):
             space.sync()
             while (off := round((self._order.fill - space.fill()) * _FILL_STEPS)) < -3 and space.snapshots:
                 space.drop_oldest_snapshot()
             if off < 0 and space.snapshots:  # Near enough, and deleting would free nothing.
                 break
-            before = self.ops
-            yield from self._reach(self.used + (off // 2 if off > _FILL_STEPS // 10 else off) * self._step)
+            if earlier and abs(moved := earlier[0] - off) > 8:  # Where files take less than their size, so do steps.
+                step = self._step * min(max((self.used - earlier[1]) * 4 // (moved * self._step), 4), 200) // 4
+            before, earlier = self.ops, (off, self.used)
+            yield from self._reach(self.used + (off // 2 if off > _FILL_STEPS // 10 else off) * step)
             if self.ops == before:
                 break
             yield from () if self._order.allocate or space.is_ours else space.flush()
-        self._heed(space.fill() if space.is_ours else None)
+        self._heed(self._note_fill() if space.is_ours else None)
         self._sync_at_ops, self._sync_at_bytes = self.ops + self._order.sync_every, self.written + self._watch_every
 
     def _reach(self, goal: int) -> Iterator[None]:
@@ -169,7 +175,7 @@ class Stock:
     def _survive(self, error: OSError) -> None:
         """In a directory, a full disk is someone else's emergency."""
         space = self._space
-        if error.errno not in _FULL or not space.is_ours or not self.files.count:
+        if error.errno not in FULL or not space.is_ours or not self.files.count:
             raise error
         space.sync()
         if space.is_out_of_inodes():

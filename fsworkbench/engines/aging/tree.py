@@ -47,10 +47,11 @@ def oldest_first() -> Iterator[File]:
 
 
 class Tree:
-    """With `allocate`, it takes space and writes no data."""
+    """With `allocate`, it takes space and writes no data, but for files of up to `inline_bytes`."""
 
-    def __init__(self, seed: int, allocate: bool) -> None:
-        self._pieces, self._allocate = Pool("random", seed, _PIECE).pieces(_PIECE), allocate
+    def __init__(self, data: str, seed: int, allocate: bool, inline_bytes: int = 0) -> None:
+        self._pieces, self._allocate = Pool(data, seed, _PIECE).pieces(_PIECE), allocate
+        self._inline_bytes = inline_bytes
         self._folders: dict[int, bytes] = {}
 
     def create(self, birth: int, size: int, folder: int) -> None:
@@ -110,7 +111,7 @@ class Tree:
         return b"%b%d" % (path, birth)
 
     def _extend(self, fd: int, offset: int, length: int) -> None:
-        if not self._allocate:
+        if not self._allocate or offset + length <= self._inline_bytes:
             self._write(fd, offset, length)
         elif length:
             os.posix_fallocate(fd, offset, length)

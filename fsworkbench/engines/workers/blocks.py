@@ -78,9 +78,7 @@ class _BlockWorker(crew.Worker):
             requests = (
                 self._at_random(job.seed + 7919 * self._number + 104729 * lap) if job.random else self._in_order()
             )
-            yield from (
-                self._paced(requests) if job.cap else self._flushed(requests) if job.flush_every_bytes else requests
-            )
+            yield from self._paced(requests) if job.cap else requests
 
     def _in_order(self) -> _Requests:
         job = self._job
@@ -97,13 +95,6 @@ class _BlockWorker(crew.Worker):
             for index in islice(orders[at], a_visit):
                 yield fd, start + index * block
 
-    def _flushed(self, requests: _Requests) -> _Requests:
-        every = max(self._job.flush_every_bytes // self._job.block, 1)
-        for done, request in enumerate(requests, 1):
-            yield request
-            if not done % every:
-                os.fsync(request[0])
-
     def _paced(self, requests: _Requests) -> _Requests:
         assert self._job.cap
         pacer = Pacer(self._job.cap, self.tally)
@@ -113,27 +104,9 @@ class _BlockWorker(crew.Worker):
             pacer.rest_after(self._job.block, clock() - began)
 
 
-def _pool(job: Job) -> Pool:
-    return Pool(job.data, job.seed, job.block, job.compressibility)
-
-
-def _verify(job: Job) -> None:
-    pool = _pool(job)
-    for worker in range(job.workers):
-        pieces = pool.pieces(job.block, worker)
-        for name in job.names_of(worker):
-            with open(name, "rb") as file:
-                for offset in range(0, job.file_bytes, job.block):
-                    if file.read(job.block) != bytes(next(pieces)):
-                        raise Failure(f"What was read back differs from what was written, near byte {offset}.")
-
-
 def _carry_out(order: dict[str, Any]) -> None:
     job = Job(**order["job"])
-    if order["verify"]:
-        _verify(job)
-        return
-    pool = _pool(job) if job.writes else None
+    pool = Pool(job.data, job.seed, job.block, job.compressibility) if job.writes else None
     workers = [_BlockWorker(job, number, pool) for number in range(job.workers)]
     crew.run(workers, job.duration_s, counted="sync" * (job.sync == "fdatasync"))
 

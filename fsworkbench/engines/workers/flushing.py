@@ -36,14 +36,18 @@ def drop_all() -> None:
     drop(entry.path for entry in _files_in(folders_below()))
 
 
+def flush_files(sync_command: Sequence[str], files: list[bytes], folders: list[bytes]) -> None:
+    """Someone else's filesystem has no `sync_command`. There, each of our files is synced by itself."""
+    if not sync_command:
+        drop(files)  # With all the data under way at once, one commit of the journal covers most of it.
+        for fd in _opened(files + folders):
+            os.fsync(fd)
+    elif (done := subprocess.run(sync_command, capture_output=True, text=True)).returncode:
+        raise crew.Failure(f"The closing flush failed: {done.stderr.strip()}")
+
+
 def flush(sync_command: Sequence[str], folders: Iterable[bytes], since_ns: int = 0, has_data: bool = True) -> None:
-    """Someone else's filesystem has no `sync_command`. There, each of our files that changed is synced by itself."""
-    if sync_command:
-        if (done := subprocess.run(sync_command, capture_output=True, text=True)).returncode:
-            raise crew.Failure(f"The closing flush failed: {done.stderr.strip()}")
-        return
-    folders = list(folders)
+    """Of the files in these folders that have changed."""
+    folders = [] if sync_command else list(folders)
     changed = [entry.path for entry in _files_in(folders * has_data) if entry.stat().st_ctime_ns >= since_ns]
-    drop(changed)  # With all the data under way at once, one commit of the journal covers most of it.
-    for fd in _opened(changed + folders):
-        os.fsync(fd)
+    flush_files(sync_command, changed, folders)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from fsworkbench.engines.aging.order import AgingOrder
 from fsworkbench.engines.child import run_module
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.plan.steps import Age
-from fsworkbench.plan.units import format_size
 from fsworkbench.record.events import Activity, Event, Metrics, Notice
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.age import orders
@@ -21,7 +21,14 @@ from fsworkbench.tasks.workspace import Events, Workspace
 
 _AGER = "fsworkbench.engines.aging.process"
 _RAN_OUT = {"inodes": "inodes-full", "space": "disk-full"}
+_POPULATING = "writing data into the survivors"
 Report = dict[str, Any]
+
+
+def take_over(step: Age, workspace: Workspace) -> None:
+    """It will give all the survivors their data itself."""
+    if orders.mode_of(step, workspace) == "allocate":
+        workspace.chores.pop(_POPULATING, None)
 
 
 def run(step: Age, workspace: Workspace) -> Events:
@@ -33,17 +40,24 @@ def run(step: Age, workspace: Workspace) -> Events:
     reports: list[Report] = []
     while True:
         order = orders.order_for(step, workspace, len(reports), sum(one["rounds"] for one in reports))
+        if order.allocate:
+            workspace.chores[_POPULATING] = partial(_populate_unasked, order, workspace)
         reports.append((yield from _churn(order, workspace, meter, len(reports), step.legs)))
         if len(reports) == step.legs or reports[-1]["ended_by"] == "converge":
             break
         yield from probes.take(workspace.history["churn"], (yield from survey.in_full(workspace)))
-    populated = (yield from _populate(order, workspace, reports[-1]["ended_by"])) if order.allocate else {}
+    populated: Metrics = {}
+    if order.allocate:
+        settles = not order.recipe.rounds and reports[-1]["ended_by"] != "duration"
+        populated = yield from _populate(order, workspace, settles, reports[-1])
+        del workspace.chores[_POPULATING]
     found = yield from survey.in_full(workspace)
     if step.probes:
         yield from probes.take(workspace.history["churn"], found)
         yield found
-    if (largest := reports[-1]["largest"]) < step.recipe.sizes[-1][0]:
-        yield Notice(text=f"The profile's largest files were made {format_size(largest)}, to suit the space.")
+    if reports[-1]["largest"] < step.recipe.sizes[-1][0]:
+        limit = "an eighth of what it fills" if step.recipe.rounds else "1% of the space"
+        yield Notice(text=f"Aging made no file over {limit}, so the profile's largest are smaller.")
     metrics = meter.metrics() | _figures(step, reports, meter.totals) | populated
     metrics["total_churn"] = workspace.history["churn"]
     warnings = [_RAN_OUT[what] for report in reports for what in report["ran_out"]] + _misses(
@@ -63,9 +77,9 @@ def _figures(step: Age, reports: list[Report], totals: Totals) -> Metrics:
     metrics: Metrics = {"ops": totals.ops, "ops_per_s": totals.ops / totals.elapsed_s, "created_bytes": 0}
     metrics |= {f"{kind}_bytes": size for kind, size in done.items()}
     metrics |= {"churn": sum(report["churn"] for report in reports), "fill": last["fill"]}
-    if fills := [fill for report in reports for fill in report["fills"]]:
-        metrics |= {"least_fill": min(fills), "most_fill": max(fills)}
     if not step.recipe.rounds:
+        fills = [fill for report in reports for fill in (*report["fills"], report["fill"])]
+        metrics |= {"least_fill": min(fills), "most_fill": max(fills)}
         metrics |= {f"{kind}_distance": distance for kind, distance in last["distances"].items()}
     return metrics | ({"snapshots": last["snapshots"]} if last["snapshots"] else {})
 
@@ -96,16 +110,21 @@ def _churn(
     return report
 
 
-def _populate(order: AgingOrder, workspace: Workspace, ended_by: str) -> Generator[Event | None, None, Metrics]:
+def _populate_unasked(order: AgingOrder, workspace: Workspace) -> Events:
+    yield from _populate(order, workspace, False, {"ran_out": []})
+
+
+def _populate(
+    order: AgingOrder, workspace: Workspace, settles: bool, churned: Report
+) -> Generator[Event | None, None, Metrics]:
+    """Brings the churn's last report up to date."""
     report: Report = {}
-    yield Activity(text="writing data into the survivors", progress=0)
-    meter, holds_fill = Meter(workspace.devices, "write"), not order.recipe.rounds and ended_by != "duration"
-    work = _work("populate", order, workspace, report, settle=holds_fill)
+    yield Activity(text=_POPULATING, progress=0)
+    meter, work = Meter(workspace.devices, "write"), _work("populate", order, workspace, report, settles)
     yield from meter.follow(work, lambda _: report["progress"])
     written = meter.metrics().get("device_write_bytes")
-    return {"fill": report["fill"], "populate_s": meter.totals.elapsed_s} | (
-        {} if written is None else {"populate_write_bytes": written}
-    )
+    churned |= {"fill": report["fill"], "ran_out": churned["ran_out"] + report["ran_out"]}
+    return {"populate_s": meter.totals.elapsed_s} | ({} if written is None else {"populate_write_bytes": written})
 
 
 def _work(phase: str, order: AgingOrder, workspace: Workspace, last: Report, settle: bool = False) -> Progress:

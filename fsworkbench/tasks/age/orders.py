@@ -41,6 +41,7 @@ def order_for(step: Age, workspace: Workspace, leg: int, rounds_done: int) -> Ag
         allocate=mode_of(step, workspace) == "allocate",
         sync_every=step.sync_every,
         seed=workspace.seed,
+        data=step.data,
         carry_on=bool(profile.rounds and leg),
     )
 
@@ -57,4 +58,5 @@ def _ground(step: Age, workspace: Workspace) -> Ground:
         snapshots=[int(name) for name in snapshots.names(stack) if name.isdecimal()] if snapshots else [],
         take_snapshot=list(map(located, snapshots.take(stack, NAME))) if snapshots else [],
         drop_snapshot=list(map(located, snapshots.drop(stack, NAME))) if snapshots else [],
+        inline_bytes=filesystem.inline_bytes,
     )

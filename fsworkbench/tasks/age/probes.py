@@ -41,6 +41,7 @@ class Probes:
                 yield from self._bench(churn, workload, wanted)
             except WorkbenchError as error:  # Hours of aging are worth more than one point.
                 yield Notice(text=f"The probe at churn {churn:.3g} failed: {error}")
+                return
 
     def _bench(self, churn: float, workload: str, wanted: tuple[str, ...]) -> Events:
         table = {"task": "bench", "workload": workload, "size": self.size, "duration": 1, "repeats": 1}

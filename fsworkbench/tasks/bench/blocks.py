@@ -90,7 +90,7 @@ class BlockTrial(JobTrial):
         super().__init__(step, workspace, folder, own_engine=False)
         self._step, self._filled, self.workers = step, False, step.workers
         self.scatters_writes = step.writes and step.random
-        self.may_compress = step.data == "text" or bool(step.compressibility)
+        self.may_compress = step.data != "random" or bool(step.compressibility)
         plain = step.workload not in ("rand-mix", "strided-read", *_SYNCS)
         self.pattern = Pattern(step.writes, step.block if step.random else 0) if plain else None
         self.job = Job(
@@ -150,7 +150,7 @@ class BlockTrial(JobTrial):
 
     def findings(self, totals: Totals) -> Generator[None, None, Findings]:
         found, job = (yield from super().findings(totals)), self.job
-        if not (lying := (yield from survey.of_files(self.workspace, job.paths))).warnings:
+        if not (lying := (yield from survey.of_folder(self.workspace, job.folder, job.paths))).warnings:
             found.metrics["data_fragments"] = lying.metrics["fragments"]
         found.settled |= {"size": job.size, "files": len(job.names), "file_size": job.file_bytes}
         return found

@@ -7,6 +7,7 @@ from itertools import islice
 from fsworkbench.analysis.burst import find_burst
 from fsworkbench.analysis.members import slow_members
 from fsworkbench.engines.job import Totals
+from fsworkbench.fragmentation.stored import stored_bytes
 from fsworkbench.fragmentation.walk import walk
 from fsworkbench.host.counters import Traffic, total
 from fsworkbench.record.events import Histogram, Measurement, Metrics
@@ -60,7 +61,7 @@ def _stored_share(trial: Trial) -> float | None:
     with suppress(OSError), closing(walk(trial.data)) as visits:
         for visit in islice(visits, _SAMPLED_FILES):
             if visit.fd is not None and visit.status:
-                stored += trial.workspace.filesystem.stored_bytes(visit.fd)
+                stored += stored_bytes(visit.fd, trial.workspace.filesystem.sizer)
                 length += visit.status.st_size
         return min(stored / length, 1) if length else 1
     return None

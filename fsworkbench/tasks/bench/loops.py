@@ -50,7 +50,7 @@ class _LoopTrial(Trial):
         super().__init__(workspace, folder)
         self._loop, self._job, self._made = loop, _job_of(loop, step, workspace), False
         self.workers, self.writes = loop.worker_count, loop.writes
-        self.may_compress = step.data == "text" or bool(step.compressibility)
+        self.may_compress = step.data != "random" or bool(step.compressibility)
         self._files = sum(files.count for files in loop.files.values())
 
     def prepare(self, seed: int) -> Events:

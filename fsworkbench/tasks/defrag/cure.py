@@ -39,6 +39,8 @@ def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
     workspace.remount()  # Or the cure would read from memory.
     free_before, meter = _free_bytes(workspace), Meter(workspace.devices, "move")
     series: dict[str, Curve] = {}
+    snapshots, stack = workspace.filesystem.snapshots, workspace.stack
+    held = len(snapshots.names(stack)) if snapshots and stack else 0
     if step.method == "native":
         after, own, series = yield from native.defragment(workspace, meter, before, torn, step.passes)
     else:
@@ -50,6 +52,7 @@ def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
         workspace.empty_own_cache()
         own["verified_files"] = (yield from _read_all("compare", digests, workspace, before))["files"]
     own |= {f"{name}_before": before.metrics[name] for name in BEFORE_A_CURE if name in before.metrics}
+    own |= {"snapshots_before": held} if held else {}
     in_vain = (
         before.metrics.get("fragmented_files") and after.metrics.get("fragments", 0) >= before.metrics["fragments"]
     )

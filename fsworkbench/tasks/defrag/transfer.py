@@ -4,8 +4,7 @@ Moving them once, to other disks, would be quicker, but later figures would then
 """
 
 import os
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
@@ -15,12 +14,13 @@ from fsworkbench.host.facts import free_bytes
 from fsworkbench.host.removal import remove_tree
 from fsworkbench.layouts.snapshots import TRANSFER
 from fsworkbench.plan.units import MIB, format_size
-from fsworkbench.record.events import Activity, Event, Metrics, Notice, Survey
+from fsworkbench.record.events import Activity, Event, Metrics, Survey
 from fsworkbench.tasks.defrag import tools
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.watching import watching
-from fsworkbench.tasks.workspace import Workspace
+from fsworkbench.tasks.workspace import Events, Workspace
 
+_BACK = "bringing the files back"
 Work = Generator[object, None, None]
 
 
@@ -71,27 +71,35 @@ class _Send:
 def out_and_back(
     method: str, workspace: Workspace, meter: Meter, before: Survey, has_holes: bool
 ) -> Generator[Event | None, None, Metrics]:
-    assert workspace.stack and workspace.remake
-    way, snapshots = (
-        _Copy(workspace, has_holes) if method == "copy" else _Send(workspace),
-        workspace.filesystem.snapshots,
-    )
+    way = _Copy(workspace, has_holes) if method == "copy" else _Send(workspace)
     size = int(before.metrics["file_bytes"])
     placed = (
         sum(before.histograms["bytes_by_fragments"].values) if before.histograms.get("bytes_by_fragments") else size
     )
-    with _staging(workspace, placed, int(before.metrics["files"])) as staging:
+    staging = _new_staging(workspace, placed, int(before.metrics["files"]))
+    try:
         yield Activity(text=f"{method}: out to {staging.parent}", progress=0)
         yield from tools.timed(way.out(staging), workspace, meter, "read_bytes", lambda done: _half(done, placed))
-        out_s = meter.totals.elapsed_s
-        if snapshots and set(snapshots.names(workspace.stack)) - {TRANSFER}:
-            yield Notice(text=f"{method} carries only the live files, so the snapshots are gone.")
+    except BaseException:
+        remove_tree(staging)
+        raise
+
+    def back(meter: Meter) -> Events:
+        """Until it has ended, the staged copy is the only whole one."""
+        assert workspace.remake
         yield Activity(text="making the filesystem anew", progress=0.5)
         workspace.remake()
+        workspace.history.clear()
         yield Activity(text=f"{method}: back", progress=0.5)
-        back = tools.timed(way.back(staging), workspace, meter, "write_bytes", lambda done: 0.5 + _half(done, placed))
+        work = tools.timed(way.back(staging), workspace, meter, "write_bytes", lambda done: 0.5 + _half(done, placed))
         # The sampler keeps folders open, and receiving ends with a new mount.
-        yield from watching(back, workspace) if method == "copy" else back
+        yield from watching(work, workspace) if method == "copy" else work
+        remove_tree(staging)
+
+    out_s = meter.totals.elapsed_s
+    workspace.chores[_BACK] = lambda: back(Meter(workspace.devices, "move"))
+    yield from back(meter)
+    del workspace.chores[_BACK]
     return {"moved_bytes": size, "restore_s": meter.totals.elapsed_s - out_s}
 
 
@@ -99,8 +107,7 @@ def _half(done: int, whole: int) -> float:
     return min(done / max(whole, 1), 1) / 2
 
 
-@contextmanager
-def _staging(workspace: Workspace, size: int, files: int) -> Iterator[Path]:
+def _new_staging(workspace: Workspace, size: int, files: int) -> Path:
     needed = int(size * 1.02) + files * 4096 + 16 * MIB
     for place in workspace.staging:
         space = os.statvfs(place)
@@ -112,7 +119,4 @@ def _staging(workspace: Workspace, size: int, files: int) -> Iterator[Path]:
             f"{format_size(free_bytes(place))} free. Name another with --scratch DIR, or give one more disk."
         )
     (folder := place / "transfer").mkdir()
-    try:
-        yield folder
-    finally:
-        remove_tree(folder)
+    return folder

@@ -18,7 +18,7 @@ _TOPICS = {
     "2 Layout": "Tick filesystems on one disk, md, LVM or their own RAID. o sets options, and i compares features.",
     "3 Tasks": "Pick a preset, or work by hand. Nothing is touched until you agree on the review page.",
     "4 Live": "b, a, f, c and s launch a task. x stops the step and keeps the layout. t tears it down.",
-    "m": "On tab 4, the map of the volume: where it is used, free and fragmented. ≈ marks an estimate.",
+    "m, z": "On tab 4, m shows the map of the volume, and z zooms through the panels. ≈ marks an estimate.",
     "5 Results": "Every run is saved as it goes. Enter opens one, and d adds latency, CPU and disks.",
     "q": "Leaves the screens. A run goes on, and `fsworkbench attach` comes back to it.",
     "Steps": "· waits  ▶ runs  ✓ done  ■ stopped  ✗ failed  – skipped  ! has a warning",

@@ -26,6 +26,7 @@ from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.panels.activity import DiskShares, Log
 from fsworkbench.tui.panels.block_trace import BlockTracePanel
+from fsworkbench.tui.panels.codecs import Codecs, latest_compression
 from fsworkbench.tui.panels.frame import Panel
 from fsworkbench.tui.panels.histograms import Fragments, FreeSpace
 from fsworkbench.tui.panels.status import remark, status_line, step_strip
@@ -43,7 +44,7 @@ class LiveTab(Tab, can_focus=True):
         Binding("x", "pause", "stop"),
         Binding("p", "proceed", "go on"),
         Binding("t", "finish", "finish"),
-        Binding("z", "zoom", "zoom"),
+        Binding("z", "zoom", show=False),
         Binding("m", "map", "map"),
         Binding("escape", "unzoom", show=False),
     ]
@@ -59,6 +60,7 @@ class LiveTab(Tab, can_focus=True):
             Fragments("fragments"),
             FreeSpace("free"),
             BlockTracePanel("trace"),
+            Codecs("codecs"),
             DiskShares("shares", "extra"),
             Volume("map", "extra"),
             Log("log", "extra"),
@@ -93,7 +95,9 @@ class LiveTab(Tab, can_focus=True):
         traced = bool(state.block_trace) and (
             state.step_id is None or bool(state.step and state.step.started and state.step.started.params.get("trace"))
         )
-        self.set_class(traced, "traced")
+        compressing = bool(latest_compression(state))
+        self.set_class(traced and not compressing, "traced")
+        self.set_class(compressing, "compressing")
         for panel in self._panels:
             panel.show(state)
         if (offered := tuple(self.check_action(name, ()) for name in ("launch", "pause", "proceed"))) != self._offered:
@@ -129,8 +133,6 @@ class LiveTab(Tab, can_focus=True):
         state = self.reader.state
         if task == "scan":
             take({"task": task})
-        elif task == "compress" and state.build.info.label == DIRECTORY:
-            self.object_to("compress needs a layout of its own. Start a run on disks or virtual disks.")
         else:
             table = self._tables.get(task) or _planned_table(task, self.reader) or _first_table(task, state)
             self.app.push_screen(step_form(table, ["every_state"], partial(_require_room, state)), take)
@@ -159,10 +161,8 @@ class LiveTab(Tab, can_focus=True):
         self.app.push_screen(question, lambda agreed: self._send(Request(kind="stop")) if agreed else None)
 
     def action_zoom(self) -> None:
-        order = [
-            None,
-            *(one for one in self._panels if one.id != "trace" or self.has_class("traced") or one is self._zoomed),
-        ]
+        idle = {name for name, mode in (("trace", "traced"), ("codecs", "compressing")) if not self.has_class(mode)}
+        order = [None, *(one for one in self._panels if one.id not in idle or one is self._zoomed)]
         self._zoom(order[(order.index(self._zoomed) + 1) % len(order)])
 
     def action_map(self) -> None:
@@ -198,6 +198,8 @@ def _planned_table(task: str, reader: Reader) -> Table | None:
 
 def _first_table(task: str, state: RunState) -> Table:
     """A benchmark that lasts long enough to watch, and is small enough to fit again after aging."""
+    if task == "compress" and state.build.info.label == DIRECTORY:
+        return {"task": task, "codec": "program:zstd"}
     if task != "bench":
         return {"task": task}
     size = Blocks.model_fields["size"].default

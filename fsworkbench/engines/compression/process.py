@@ -1,0 +1,57 @@
+"""Runs one phase of `compress` in its working folder, and prints how it goes."""
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+from fsworkbench.engines.compression.generating import generate
+from fsworkbench.engines.compression.pack import Pack
+from fsworkbench.engines.compression.programs import Program
+from fsworkbench.engines.compression.sampling import Sample, Sampler
+from fsworkbench.engines.compression.stopwatch import Stopwatch
+from fsworkbench.engines.compression.transparent import Transparent
+from fsworkbench.engines.job import Cap
+from fsworkbench.engines.workers import crew
+from fsworkbench.engines.workers.pacing import Pacer
+
+_REPORT_S = 1
+
+
+def _sample(pack: Pack, order: dict[str, Any]) -> Sample:
+    pacer = Pacer(Cap(*order["cap"]), crew.Tally(())) if order["cap"] else None
+    rested_at, due, read = crew.clock(), 0.0, 0
+
+    def pace(size: int) -> None:
+        nonlocal rested_at, due, read
+        if pacer:
+            pacer.rest_after(size, crew.clock() - rested_at)
+        rested_at, read = crew.clock(), read + size
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REPORT_S
+            crew.say(files_seen=sampler.sample.source_files, read=read, of=sampler.sample.source_bytes)
+
+    sampler = Sampler(order["source"], order["leave_out"], order["size"], order["seed"], bool(pacer), pace)
+    sampler.choose()
+    sampler.pack_into(pack)
+    return sampler.sample
+
+
+def _carry_out(order: dict[str, Any]) -> None:
+    pack, phase = Pack(*order["pack"]), order["phase"]
+    if phase == "sample":
+        crew.say(sample=asdict(_sample(pack, order)))
+    elif phase == "generate":
+        files = generate(pack, order["data"], order["size"], order["seed"])
+        crew.say(sample=asdict(Sample(bytes=order["size"], files=files)))
+    else:
+        sync, watch = order["sync_command"], Stopwatch()
+        way = Program(pack, order["program"], sync) if order["program"] else Transparent(pack, order["sizer"], sync)
+        if phase == "verify":
+            way.verify()
+        else:
+            (way.write if phase == "write" else way.read)(watch)
+            watch.end()
+
+
+if __name__ == "__main__":
+    crew.serve(_carry_out)

@@ -1,0 +1,38 @@
+"""From what each batch took to store, to the saving: in all, by kind, and for the whole that a sample stands for."""
+
+from collections import Counter
+from math import sqrt
+
+from fsworkbench.analysis.spread import t_95
+from fsworkbench.engines.compression.sampling import Sample
+from fsworkbench.record.events import Metrics
+
+Batches = list[dict[str, list[int]]]  # The original and the stored bytes, by kind.
+
+
+def _saving(original: int, stored: int) -> Metrics:
+    return {"original_bytes": original, "stored_bytes": stored, "space_saving": 1 - stored / original}
+
+
+def by_kind(batches: Batches) -> dict[str, Metrics]:
+    original, stored = Counter[str](), Counter[str]()
+    for kind, sizes in (item for batch in batches for item in batch.items()):
+        original[kind] += sizes[0]
+        stored[kind] += sizes[1]
+    return {kind: _saving(size, stored[kind]) for kind, size in original.most_common()}
+
+
+def in_all(batches: Batches, sample: Sample) -> Metrics:
+    groups = [[sum(sizes[side] for sizes in batch.values()) for side in (0, 1)] for batch in batches]
+    original, stored = (sum(side) for side in zip(*groups, strict=True))
+    metrics = _saving(original, stored) | {"original_files": sample.files}
+    if sample.source_files:
+        metrics |= {"source_bytes": sample.source_bytes, "source_files": sample.source_files}
+        metrics["skipped_files"] = sample.skipped_files
+    if not sample.is_whole and (count := len(groups)) > 1:
+        # The usual variance of a ratio, over groups that were dealt at random from a finite whole.
+        squares = sum((took - size * stored / original) ** 2 for size, took in groups)
+        variance = squares * count / (count - 1) / original**2 * (1 - original / sample.source_bytes)
+        metrics["saving_margin"] = t_95(count - 1) * sqrt(variance)
+        metrics["projected_bytes"] = round(sample.source_bytes * stored / original)
+    return metrics

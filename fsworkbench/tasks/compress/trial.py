@@ -1,0 +1,110 @@
+"""One codec, repeat after repeat: write, look, read cold, and verify."""
+
+from collections.abc import Generator
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+
+from fsworkbench.engines.child import run_module
+from fsworkbench.engines.job import Progress, Totals
+from fsworkbench.host.tools import located
+from fsworkbench.plan.codec import REFERENCE, is_program, program_argv
+from fsworkbench.plan.steps import Compress
+from fsworkbench.record.events import Activity, Event, Measurement, Metrics, Notice, Survey
+from fsworkbench.tasks import doubts, survey
+from fsworkbench.tasks.compress import savings
+from fsworkbench.tasks.compress.material import PROCESS, Material, material_for
+from fsworkbench.tasks.meter import Meter
+from fsworkbench.tasks.workspace import Events, Workspace
+
+_OF_THE_SCAN = {"fragments": "data_fragments", "uncompressed_share": "uncompressed_share"}
+
+
+def run(step: Compress, workspace: Workspace) -> Events:
+    filesystem = workspace.filesystem
+    if step.force and not filesystem.can_force_compression:
+        yield Notice(text=f"{filesystem.name} tries to compress every record anyway, so force changes nothing.")
+    if not workspace.stack and workspace.compresses:
+        yield Notice(text="This filesystem compresses by itself. That is in the speeds, and not in the savings.")
+    material = yield from material_for(step, workspace)
+    workspace.require_room(material.sample.bytes)
+    for repeat in range(1, step.repeats + 1):
+        with workspace.scratch("compress") as folder:
+            yield from _Repeat(step, workspace, material, folder, repeat).run()
+        yield from workspace.settle()
+    yield from survey.at_a_glance(workspace)
+
+
+class _Repeat:
+    def __init__(self, step: Compress, workspace: Workspace, material: Material, folder: Path, repeat: int) -> None:
+        self._step, self._workspace, self._sample, self._folder = step, workspace, material.sample, folder
+        self._repeat, program = repeat, program_argv(step.codec)
+        self._order = {"pack": material.pack, "program": program and located(program)}
+        self._order["sync_command"] = workspace.sync_command
+        self._is_transparent = bool(workspace.stack and workspace.filesystem.codecs and not program)
+        self._sizer = workspace.filesystem.sizer if self._is_transparent else "length"
+        self._last: dict[str, Any] = {}
+        self._so_far: Metrics = {}
+
+    def run(self) -> Events:
+        step, workspace = self._step, self._workspace
+        codec = REFERENCE if is_program(step.codec) else step.codec
+        force = step.force and workspace.filesystem.can_force_compression
+        with workspace.compressing(codec, force, step.recordsize) if workspace.stack else nullcontext():
+            written, write_doubts = yield from self._timed("write", self._repeat - 1)
+            settled = {"engine": "builtin", "codec_in_force": workspace.compression[0], "force": force}
+        settled |= {"data": "own"} if step.source else {}
+        settled |= {} if workspace.filesystem.has_records else {"recordsize": None}
+        batches = self._last["batches"]
+        yield from workspace.settle()
+        files = yield from survey.of_folder(workspace, self._folder)
+        workspace.remount()
+        read, read_doubts = yield from self._timed("read", self._repeat - 0.5)
+        yield Activity(text="checking what was read", progress=self._repeat / step.repeats)
+        for _ in self._work("verify"):
+            yield None
+        metrics: Metrics = {name: written[name] + read[name] for name in written.keys() & read.keys()}
+        metrics |= self._so_far | savings.in_all(batches, self._sample) | self._of_the_scan(files)
+        for side, phase in (("write", written), ("read", read)):
+            metrics |= {f"{side}_s": phase["elapsed_s"], f"{side}_cpu_s": phase["cpu_s"]}
+        # A codec that fills a core is the very thing that is measured, so that is no doubt here.
+        warnings = [warning for warning in dict.fromkeys(write_doubts + read_doubts) if warning != "cpu-bound"]
+        yield Measurement(
+            repeat=self._repeat,
+            metrics=dict(sorted(metrics.items())),
+            warnings=warnings,
+            settled=settled,
+            kinds=savings.by_kind(batches),
+        )
+
+    def _of_the_scan(self, files: Survey) -> Metrics:
+        names = _OF_THE_SCAN if self._is_transparent else ("fragments",)
+        return {
+            _OF_THE_SCAN[name]: files.metrics[name] for name in names if name in files.metrics and not files.warnings
+        }
+
+    def _timed(self, phase: str, done: float) -> Generator[Event | None, None, tuple[Metrics, list[str]]]:
+        step, workspace, size = self._step, self._workspace, self._sample.bytes
+        text = f"{'writing' if phase == 'write' else 'reading'} {step.data_title}"
+        yield Activity(text=text, progress=done / step.repeats)
+        meter = Meter(workspace.devices, phase)
+        with closing(meter.follow(self._work(phase), lambda now: (done + now.bytes / size / 2) / step.repeats)) as work:
+            for sample in work:
+                yield sample and sample.model_copy(update={"so_far": dict(self._so_far)})
+        stored_share = None if workspace.compresses and not workspace.stack else 1 - self._so_far["space_saving"]
+        return meter.metrics(), doubts.about_io(meter, workspace, 1, stored_share)
+
+    def _work(self, phase: str) -> Progress:
+        order = self._order | {"phase": phase, "sizer": self._sizer}
+        with closing(run_module(PROCESS, order, self._folder, self._workspace.cgroups)) as reports:
+            for report in reports:
+                yield self._note(phase, report) if report else None
+
+    def _note(self, phase: str, report: dict[str, Any]) -> Totals:
+        self._last, size = report, report["totals"]["bytes"]
+        totals = Totals(**report["totals"], write_bytes=size * (phase == "write"))
+        if size:
+            self._so_far[f"{phase}_bytes_per_s"] = size / totals.elapsed_s
+        if size and report["stored"]:
+            self._so_far["space_saving"] = 1 - report["stored"] / size
+        return totals

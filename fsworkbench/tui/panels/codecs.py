@@ -1,0 +1,57 @@
+"""The codecs that have been tried on one data set, and the one that is being tried, as its figures build up."""
+
+from rich.text import Text
+
+from fsworkbench.analysis.compression import codec_title, unbeaten
+from fsworkbench.analysis.look import bar
+from fsworkbench.analysis.series import series_of
+from fsworkbench.plan.metrics import format_metric
+from fsworkbench.record.events import Metrics, StepStarted
+from fsworkbench.record.state import RunState
+from fsworkbench.tui.panels.frame import Panel
+from fsworkbench.tui.theme import colors
+
+_FIGURES = {"space_saving": 6, "write_bytes_per_s": 10, "read_bytes_per_s": 10}  # With the width of each.
+
+
+def latest_compression(state: RunState) -> StepStarted | None:
+    """If that is what this layout did last."""
+    steps = [step for step in state.steps if step.started and step.info.build == state.build_index]
+    latest = max(steps, key=lambda step: step.started_at or 0, default=None)
+    return latest.started if latest and latest.info.task == "compress" else None
+
+
+class Codecs(Panel):
+    heading = "Codecs: saving, write speed and read speed"
+
+    def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
+        if not (latest := latest_compression(state)):
+            return "", [], ""
+        alike = {step.info.id for step in state.steps if step.started and step.started.series == latest.series}
+        done = series_of(
+            one
+            for one in state.results
+            if one.step_id in alike - {state.step_id} and one.layout == state.build.info.label
+        )
+        best, palette = [one.first.step_id for one in unbeaten(done)], colors()
+        rows: list[tuple[str, str, Metrics, str]] = []
+        for one in done:
+            figures: Metrics = {name: mean for name in _FIGURES if (mean := one.mean(name)) is not None}
+            mark, tone = ("*", palette.success) if one.first.step_id in best else (" ", palette.muted)
+            rows.append((mark, codec_title(one.first.params), figures, tone))
+        if state.step:
+            rows.append(("≈", codec_title(latest.params), state.sample.so_far if state.sample else {}, palette.primary))
+        name_width = max((len(name) for _, name, _, _ in rows), default=0)
+        lines = [_line(mark, name.ljust(name_width), figures, tone, width) for mark, name, figures, tone in rows]
+        earlier = f" · {len(lines) - height} more with z" * (len(lines) > height)
+        return "", lines[-height:], f"* none beats it on saving and writing · ≈ so far{earlier}"
+
+
+def _line(mark: str, name: str, figures: Metrics, tone: str, width: int) -> Text:
+    cells = "".join(
+        (format_metric(key, figures[key]) if key in figures else "").rjust(n) for key, n in _FIGURES.items()
+    )
+    room = max(width - len(name) - len(cells) - 5, 0)
+    return Text.assemble(
+        (f" {mark} ", tone), name, " ", (bar(figures.get("space_saving", 0), room).ljust(room), tone), cells
+    )
