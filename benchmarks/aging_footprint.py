@@ -13,15 +13,22 @@ import psutil
 from harness import Workbench, alternately, tell, workbench
 
 from fsworkbench.engines.aging.order import AgingOrder, Ground, Recipe
+from fsworkbench.engines.child import run_module
+from fsworkbench.layouts.registry import mounted
 from fsworkbench.plan.profiles import preset_profiles
+from fsworkbench.tasks.watching import watching
+from fsworkbench.tasks.workspace import Workspace
 
 _AGER = "fsworkbench.engines.aging.process"
 
 
-def alone(point: Path, recipe: Recipe, churn: float, size: int | None = None) -> tuple[dict[str, float], float]:
-    """With no runner beside it. Returns its totals, and the most megabytes that it had."""
+def order_for(point: Path, recipe: Recipe, churn: float, size: int | None = None) -> AgingOrder:
     ground = Ground(size, False, [["sync", "--file-system", str(point)]] * (not size), [], [], [])
-    order = AgingOrder(recipe, ground, 0.8, churn, None, 0, allocate=True, sync_every=10_000, seed=1)
+    return AgingOrder(recipe, ground, 0.8, churn, None, 0, allocate=True, sync_every=10_000, seed=1)
+
+
+def alone(point: Path, order: AgingOrder) -> tuple[dict[str, float], float]:
+    """Returns its totals, and the most megabytes that it had."""
     argv = [sys.executable, "-P", "-m", _AGER, json.dumps({"phase": "churn", "order": asdict(order)})]
     peak = 0
     with psutil.Popen(argv, cwd=point, stdout=subprocess.PIPE) as ager:
@@ -35,15 +42,14 @@ def desktop() -> Recipe:
     return Recipe(**{field.name: getattr(preset_profiles()["desktop"], field.name) for field in fields(Recipe)})
 
 
-def unwatched(bench: Workbench, size: str, churn: float) -> float:
-    with bench.ext4(size) as point:
-        (point / "aged").mkdir()
-        totals, _ = alone(point / "aged", desktop(), churn)
-    return totals["ops"] / totals["elapsed_s"]
-
-
-def watched(bench: Workbench, size: str, churn: float) -> float:
-    return bench.on_virtual_disk(size, {"task": "age", "churn": churn}, {})["results"][0]["metrics"]["ops_per_s"]
+def speed(bench: Workbench, watches: bool) -> float:
+    """The same order on a new filesystem, with or without the runner's sampling beside it."""
+    with bench.ext4("2G") as point:
+        request, last = {"phase": "churn", "order": asdict(order_for(point, desktop(), 8))}, {}
+        ticks = (last.update(report or {}) for report in run_module(_AGER, request, point))
+        for _ in watching(ticks, Workspace(point, mounted("ext4"), ())) if watches else ticks:
+            pass
+    return last["totals"]["ops"] / last["totals"]["elapsed_s"]
 
 
 def memory(bench: Workbench, files: int) -> None:
@@ -52,7 +58,7 @@ def memory(bench: Workbench, files: int) -> None:
     with bench.ext4(str(files * 8192), "-b", "4096", "-N", str(files * 3 // 2)) as point:
         for title, churn in (("Filling and churning", 1.07), ("Taking it further", 0.01)):
             began = time.monotonic()
-            totals, peak = alone(point, recipe, churn, size=files * 4096 * 5 // 4)
+            totals, peak = alone(point, order_for(point, recipe, churn, size=files * 4096 * 5 // 4))
             rate, took = totals["ops"] / totals["elapsed_s"], time.monotonic() - began
             print(f"{title}, {files:,} live files: {peak:.0f} MB, {rate:,.0f} ops/s, {took:.0f} s.", flush=True)
 
@@ -65,7 +71,7 @@ def main() -> None:
     given = parser.parse_args()
     with workbench(given.folder) as bench:
         if given.rounds:
-            turns = alternately(*(partial(way, bench, "2G", 8) for way in (watched, unwatched)), given.rounds)
+            turns = alternately(partial(speed, bench, True), partial(speed, bench, False), given.rounds)
             tell("Speed with live estimates", turns, "ops/s", 0.95)
         for files in given.files:
             memory(bench, files)

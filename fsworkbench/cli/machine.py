@@ -1,6 +1,9 @@
 """The commands that only look: at this machine, at its files, and at the presets."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import click
@@ -69,8 +72,9 @@ def scan(path: str, as_json: bool) -> None:
     """Report the fragmentation of the files under PATH. Only reads."""
     from pathlib import Path
 
-    from fsworkbench.analysis.scan_report import scan_report
-    from fsworkbench.client.scanning import scan_now
+    with _importing_quickly():
+        from fsworkbench.analysis.scan_report import scan_report
+        from fsworkbench.client.scanning import scan_now
 
     _require_readable(path)
     result = scan_now(Path(path).resolve())
@@ -107,6 +111,15 @@ def learn(path: str, output: str | None) -> None:
     with open(output, "x") as file:
         file.write(as_toml(profile))
     say(f"{profile['description']} To age with it, give an age step this file as its profile: {output}")
+
+
+@contextmanager
+def _importing_quickly() -> Iterator[None]:
+    """Modules stay for good, so they need not be searched for garbage, now or at the exit."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def _require_readable(path: str) -> None:

@@ -11,6 +11,7 @@ import stat
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from multiprocessing.connection import Connection, wait
+from operator import attrgetter
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
@@ -56,8 +57,7 @@ class _Share:
         self._settle()
 
     def _scan_folder(self, folder: Folder, mine: int, shares: int) -> Generator[int, None, None]:
-        # Neighbouring inodes share a block on the disk, so they stay together.
-        names = (entry.name for entry in folder.files() if (entry.inode() >> 5) % shares == mine)
+        names = map(attrgetter("name"), folder.files(mine, shares))
         while self.take(folder.fd, folder.path, names):
             yield self._tally.counts["files"]
 

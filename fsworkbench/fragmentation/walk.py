@@ -34,13 +34,18 @@ class Folder:
     mount_points: frozenset[str]
     inner: list[str] = field(default_factory=list)
 
-    def files(self) -> Iterator[os.DirEntry[str]]:
-        """Must be gone through, since it also finds the folders inside."""
+    def files(self, mine: int = 0, shares: int = 1) -> Iterator[os.DirEntry[str]]:
+        """Must be gone through, since it also finds the folders inside.
+
+        It may give only a share of them. Neighbouring inodes share a block on the disk, so they stay together.
+        """
         mount_points = self.mount_points
         with suppress(FileNotFoundError), os.scandir(self.fd) as entries:
             for entry in entries:
                 if entry.is_file(follow_symlinks=False):
-                    if entry.name not in mount_points or not self._is_mounted_over(entry.name):
+                    if (entry.inode() >> 5) % shares == mine and (
+                        entry.name not in mount_points or not self._is_mounted_over(entry.name)
+                    ):
                         yield entry
                 elif entry.is_dir(follow_symlinks=False) and entry.name != SNAPSHOTS:
                     self.inner.append(entry.name)

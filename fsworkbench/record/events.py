@@ -17,7 +17,7 @@ Addresses = Literal["volume", "logical", "files"]  # With "files", only the file
 
 
 class Data(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Histogram(Data):

@@ -40,10 +40,12 @@ def oldest_first() -> Iterator[File]:
     """Sorted a few at a time, since millions of tuples would not fit in memory."""
     eras: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
     for entry, folder in existing_files():
-        eras[(birth := int(entry.name)) >> 16].extend((birth, entry.stat(follow_symlinks=False).st_size, folder))
+        era, within = divmod(int(entry.name), 1 << 16)
+        eras[era].extend((within << 32 | folder, entry.stat(follow_symlinks=False).st_size))
     for era in sorted(eras):
         numbers = eras.pop(era)
-        yield from sorted(zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True))
+        for both, size in sorted(zip(numbers[::2], numbers[1::2], strict=True)):
+            yield era << 16 | both >> 32, size, both & (1 << 32) - 1
 
 
 class Tree:
