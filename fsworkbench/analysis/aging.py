@@ -59,6 +59,9 @@ def fragmentation(rows: list[Series], layout: list[Column]) -> Section:
     columns += [metric("Fragments", "fragments", 1), metric("Free extents", "free_extents", 2)]
     columns += [metric("Largest", "largest_free_bytes", 3), metric("Layout score", "layout_score", 6)]
     columns += [metric("e4defrag", "e4defrag_score", 7), metric("ZFS FRAG", "zfs_fragmentation", 4)]
+    columns += [metric("Compression saves", "compression_saving", 2)] * any(
+        one.mean("compression_saving") for one in rows
+    )
     return Section("Fragmentation", rows, [*columns, DOUBTS])
 
 

@@ -64,8 +64,9 @@ class _Comparison:
         columns += [metric("Stored", "stored_bytes", 5), metric("Whole", "projected_bytes", 3)]
         columns += [metric("Left as is", "uncompressed_share", 4), metric("Fragments", "data_fragments", 6), DOUBTS]
         yield Section(self._title(), rows, columns, "space_saving", list(self._findings()), self._chart())
-        if len(kinds := rows[0].first.kinds) > 1:
-            whole = rows[0].first.metrics["original_bytes"]
+        whole = rows[0].first.metrics.get("original_bytes", 0)
+        kinds = {kind: one for kind, one in rows[0].first.kinds.items() if one["original_bytes"] >= whole / 100}
+        if len(kinds) > 1:
             shares = {kind: format_share(sizes["original_bytes"] / whole) for kind, sizes in kinds.items()}
             about = ", ".join(f"{share} {kind}" for kind, share in shares.items())
             yield Section(f"Saving by kind of file ({about})", rows, [*labels, *map(_of_kind, kinds, range(99))])
@@ -95,7 +96,7 @@ class _Comparison:
 
     def _findings(self) -> Iterator[str]:
         rows = self._rows
-        plain = max((_saving(one) for one in rows if one.first.params["codec"] == REFERENCE), default=0)
+        plain = max([0, *(_saving(one) for one in rows if one.first.params["codec"] == REFERENCE)])
         useful = [one for one in rows if one.first.params["codec"] != REFERENCE and _saving(one) > plain + _WORTH_IT]
         if rows[1:]:
             yield "* marks those that no other beats on both saving and write speed."
@@ -121,7 +122,8 @@ class _Comparison:
 
     def _described(self, one: Series) -> str:
         name = codec_title(one.first.params) + f" on {one.layout}" * bool(self._layouts[1:])
-        return f"{name} (saves {_saving_text(one)}, writes {one.text('write_bytes_per_s')})"
+        whole = f", the whole in about {size}" if (size := one.text("projected_bytes")) else ""
+        return f"{name} (saves {_saving_text(one)}, writes {one.text('write_bytes_per_s')}{whole})"
 
 
 def _saving_text(one: Series) -> str:

@@ -41,7 +41,7 @@ def lacking(step: Bench) -> str:
 
 def why_no_source(source: str) -> str:
     if not os.access(source, os.R_OK, effective_ids=True) or not (os.path.isdir(source) or os.path.isfile(source)):
-        return f"The source {source} does not exist, or cannot be read. Name a file or a folder."
+        return f"The source {source} does not exist, cannot be read, or is neither a file nor a folder. Name another."
     if not (census := count_files(Path(source))).bytes and census.whole:
         return f"The source {source} holds no data that can be read. Name another file or folder."
     return ""

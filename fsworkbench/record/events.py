@@ -144,6 +144,7 @@ class Activity(Data):
     text: str
     progress: float | None = None
     left_s: float | None = None
+    so_far: Metrics = Field(default_factory=dict)
 
 
 class Sample(Data):

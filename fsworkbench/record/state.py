@@ -72,6 +72,7 @@ class RunState(BaseModel):
     progress: float | None = None
     left_s: float | None = None
     sample: events.Sample | None = None
+    so_far: Metrics = Field(default_factory=dict)
     survey: events.Survey | None = None
     traces: dict[str, Trace] = Field(default_factory=dict)
     block_trace: BlockTrace | None = None
@@ -192,7 +193,7 @@ def _fold_step(
             step = state.steps[event.id]
             step.status, step.started, step.started_at = "running", event, state.updated_at
             state.step_id, state.waiting, state.activity, state.progress = event.id, False, "", None
-            state.sample = None
+            state.sample, state.so_far = None, {}
             _log(state, step.info.title)
         case events.Measurement():
             state.results.append(_result(state, event))
@@ -215,7 +216,7 @@ def _fold_progress(state: RunState, event: events.Activity | events.Sample | eve
             if event.text != state.activity:
                 _log(state, f"  {event.text}")
             state.activity, state.progress, state.waiting = event.text, event.progress, False
-            state.left_s = event.left_s
+            state.left_s, state.so_far = event.left_s, event.so_far
         case events.Survey() if "files" not in event.metrics and (last := state.survey):
             state.survey = (last | event).model_copy(update={"estimate": True, "warnings": []})
         case events.Survey():
@@ -229,7 +230,7 @@ def _fold_progress(state: RunState, event: events.Activity | events.Sample | eve
             state.traces[key] = trace
             if len(state.traces) > _TRACES:
                 del state.traces[next(iter(state.traces))]
-            state.sample = event
+            state.sample, state.so_far = event, event.so_far
             state.progress = state.progress if event.progress is None else event.progress
 
 

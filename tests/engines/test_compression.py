@@ -9,7 +9,7 @@ import pytest
 
 from fsworkbench.engines.compression.generating import generate
 from fsworkbench.engines.compression.pack import Pack
-from fsworkbench.engines.compression.sampling import Sampler
+from fsworkbench.engines.compression.sampling import Sample, Sampler
 from fsworkbench.engines.compression.stopwatch import Stopwatch
 from fsworkbench.engines.compression.transparent import Transparent
 from fsworkbench.engines.imitations import imitate
@@ -103,6 +103,11 @@ def test_a_file_that_changes_or_vanishes_is_reported_and_skipped(pack, source):
     sample = sampled(source, pack, MIB, pace=meanwhile)
     assert all_of(pack) == b"stays" * 30_000
     assert sample.skipped == ["'changes' has changed", "'vanishes' cannot be read (No such file or directory)"]
+
+
+def test_groups_that_all_agree_still_leave_room_for_a_minority_that_was_missed():
+    sample = Sample(source_bytes=100 * MIB, is_whole=False, part_bytes=128 * KIB)
+    assert savings.in_all([{"text": [128 * KIB, 0]}] * 16, sample)["saving_margin"] == pytest.approx(3 / 16, rel=0.03)
 
 
 def test_samples_are_fair_and_their_margin_holds_the_truth_about_19_times_in_20(pack, source):

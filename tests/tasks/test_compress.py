@@ -117,10 +117,23 @@ def test_without_root_each_program_stores_what_it_does_when_run_by_hand(rig):
     codecs = [f"program:{name}:{level}" for name, level in programs.items()]
     plan = rig.plan({"task": "compress", "codec": [*codecs, "lzo"], "source": str(source)})
     run = rig.run(plan, "--dir", rig.scratch, prefix=AS_NOBODY, XZ_OPT="--no-such-option")
-    lengths = [source.stat().st_size]
-    lengths += [len(subprocess.check_output([name, "-c", f"-{level}", source])) for name, level in programs.items()]
-    assert [one["metrics"]["stored_bytes"] for one in run["results"]] == [-(-n // 4096) * 4096 for n in lengths]
+    lengths = [-(-source.stat().st_size // 4096) * 4096]
+    lengths += [
+        len(subprocess.check_output([name, "-c", f"-{level}"], input=source.read_bytes()))
+        for name, level in programs.items()
+    ]
+    assert [one["metrics"]["stored_bytes"] for one in run["results"]] == lengths
     assert ([step["status"] for step in run["steps"]][-1], rig.leftovers()) == ("skipped", [])
+
+
+def test_a_file_that_starts_with_noise_saves_what_it_does_when_it_is_copied_there(rig):
+    (source := rig.folder / "source").write_bytes(os.urandom(MIB) + b"words and more words " * MIB)
+    point, _ = rig.filesystem("btrfs", "-o", "compress=zstd", size=1024 * MIB)
+    write_synced(point / "copy", source.read_bytes())
+    plan = rig.plan({"task": "compress", "source": "source", "force": [False, True]}, layout={"filesystem": "btrfs"})
+    _, usual, forced = (one["metrics"] for one in rig.run(plan, *rig.virtual("1G"))["results"])
+    assert usual["stored_bytes"] == pytest.approx(by_compsize(point)[0], abs=2 * MIB)
+    assert forced["space_saving"] > 0.9
 
 
 def test_a_program_that_gives_back_other_bytes_fails_and_a_missing_one_is_skipped(user):

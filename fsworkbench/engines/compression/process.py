@@ -45,7 +45,8 @@ def _carry_out(order: dict[str, Any]) -> None:
         crew.say(sample=asdict(Sample(bytes=order["size"], files=files)))
     else:
         sync, watch = order["sync_command"], Stopwatch()
-        way = Program(pack, order["program"], sync) if order["program"] else Transparent(pack, order["sizer"], sync)
+        files = Transparent(pack, order["sizer"], sync, order["is_made_up"])
+        way = Program(pack, order["program"], sync) if order["program"] else files
         if phase == "verify":
             way.verify()
         else:

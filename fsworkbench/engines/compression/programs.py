@@ -10,7 +10,6 @@ from fsworkbench.engines.compression.pack import Pack, Piece
 from fsworkbench.engines.compression.stopwatch import REPORT_S, Stopwatch
 from fsworkbench.engines.workers import flushing
 from fsworkbench.engines.workers.crew import Failure, die_with_parent
-from fsworkbench.fragmentation.stored import stored_bytes
 
 _ENVIRONMENT = {"LC_ALL": "C"}  # Each of them would take further options from the operator's.
 
@@ -34,7 +33,7 @@ class Program:
                 with watch.running():
                     self._follow(self._argv, original, packed, watch, lambda: (_at(original), _at(packed)))
                     flushing.flush_files(self._sync_command, [path], [b"."])
-                watch.count(pieces[0].kind, size, stored_bytes(packed.fileno(), "length"))
+                watch.count(pieces[0].kind, size, _at(packed))
             watch.tell()
 
     def read(self, watch: Stopwatch) -> None:

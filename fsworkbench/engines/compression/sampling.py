@@ -55,6 +55,7 @@ class Sample:
     bytes: int = 0
     files: int = 0
     is_whole: bool = True
+    part_bytes: int = 0
     skipped_files: int = 0
     skipped: list[str] = field(default_factory=list)
 
@@ -72,6 +73,7 @@ class Sampler:
         self._ours = os.path.join(".", os.path.relpath(leave_out, root), "")
         self._strict = strict and not os.statvfs(root).f_flag & (os.ST_NOATIME | os.ST_RDONLY)
         self._part_bytes = min(max(1 << (budget // 256).bit_length() - 1, 128 << 10), PIECE_BYTES)
+        self.sample.part_bytes = self._part_bytes
         self._parts: list[_Part] = []
         self._kept_bytes, self._chance = 0, 1.0
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from fsworkbench.engines.compression.pack import Pack, Piece, in_batches
+from fsworkbench.engines.compression.pack import BATCH_BYTES, Pack, Piece, in_batches
 from fsworkbench.engines.compression.stopwatch import Stopwatch
 from fsworkbench.engines.workers import flushing
 from fsworkbench.engines.workers.crew import Failure
@@ -12,6 +12,7 @@ from fsworkbench.engines.workers.operations import write_all
 from fsworkbench.fragmentation.stored import Sizer, stored_bytes
 
 # Nothing may go on while the clock is stopped to fetch more data, so each stretch ends with a flush.
+# Btrfs judges all that a flush finds of a file by its start, so the operator's files get a whole batch at once.
 _STRETCH_BYTES = 16 << 20
 _FOLDER_FILES = 100
 
@@ -25,13 +26,14 @@ def _by_file(pieces: Iterable[Piece]) -> Iterator[tuple[bytes, list[Piece]]]:
 
 
 class Transparent:
-    def __init__(self, pack: Pack, sizer: Sizer, sync_command: Sequence[str]) -> None:
+    def __init__(self, pack: Pack, sizer: Sizer, sync_command: Sequence[str], is_made_up: bool = True) -> None:
         self._pack, self._sizer, self._sync_command, self._earlier_bytes = pack, sizer, sync_command, 0
+        self._stretch_bytes = _STRETCH_BYTES if is_made_up else BATCH_BYTES
 
     def write(self, watch: Stopwatch) -> None:
         for batch in self._pack.batches():
             watch.stored.append({})
-            for stretch in in_batches(batch, _STRETCH_BYTES):
+            for stretch in in_batches(batch, self._stretch_bytes):
                 self._write(stretch, watch)
                 for path, pieces in _by_file(stretch):
                     watch.count(pieces[0].kind, sum(one.size for one in pieces), self._growth(path, pieces[0].offset))

@@ -58,7 +58,7 @@ def _prepare(step: Compress, workspace: Workspace) -> Generator[Event | None, No
             yield None
     examples = ", ".join([*sample.skipped, *["and more"] * (sample.skipped_files > len(sample.skipped))])
     if not sample.bytes:
-        raise WorkbenchError(f"{step.source} holds no data that can be read{': ' * bool(examples)}{examples}.")
+        raise WorkbenchError(f"no data could be taken from {step.source}{': ' * bool(examples)}{examples}.")
     if sample.skipped_files:
-        yield Notice(text=f"{counted(sample.skipped_files, 'file')} of the source had to be left out: {examples}.")
+        yield Notice(text=f"{sample.skipped_files:,} of the source's files and folders had to be left out: {examples}.")
     return Material(pack, sample)

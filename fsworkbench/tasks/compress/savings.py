@@ -33,6 +33,9 @@ def in_all(batches: Batches, sample: Sample) -> Metrics:
         # The usual variance of a ratio, over groups that were dealt at random from a finite whole.
         squares = sum((took - size * stored / original) ** 2 for size, took in groups)
         variance = squares * count / (count - 1) / original**2 * (1 - original / sample.source_bytes)
-        metrics["saving_margin"] = t_95(count - 1) * sqrt(variance)
+        # Groups that agree prove little: a draw of n parts can miss a minority of 3 in n altogether.
+        unseen = 3 * sample.part_bytes * (1 / original - 1 / sample.source_bytes)
+        floor = min(unseen * max(stored / original, 1 - stored / original), 1)
+        metrics["saving_margin"] = max(t_95(count - 1) * sqrt(variance), floor)
         metrics["projected_bytes"] = round(sample.source_bytes * stored / original)
     return metrics

@@ -27,6 +27,11 @@ def run(step: Compress, workspace: Workspace) -> Events:
     if not workspace.stack and workspace.compresses:
         yield Notice(text="This filesystem compresses by itself. That is in the speeds, and not in the savings.")
     material = yield from material_for(step, workspace)
+    may_give_up = filesystem.can_force_compression and not (
+        step.force or step.codec == REFERENCE or is_program(step.codec)
+    )
+    if may_give_up and not material.sample.is_whole:
+        yield Notice(text=f"Without force, {filesystem.name} judges a file by its start, so whole files may save less.")
     workspace.require_room(material.sample.bytes)
     for repeat in range(1, step.repeats + 1):
         with workspace.scratch("compress") as folder:
@@ -39,8 +44,8 @@ class _Repeat:
     def __init__(self, step: Compress, workspace: Workspace, material: Material, folder: Path, repeat: int) -> None:
         self._step, self._workspace, self._sample, self._folder = step, workspace, material.sample, folder
         self._repeat, program = repeat, program_argv(step.codec)
-        self._order = {"pack": material.pack, "program": program and located(program)}
-        self._order["sync_command"] = workspace.sync_command
+        self._order: dict[str, Any] = {"pack": material.pack, "program": program and located(program)}
+        self._order |= {"sync_command": workspace.sync_command, "is_made_up": not step.source}
         self._is_transparent = bool(workspace.stack and workspace.filesystem.codecs and not program)
         self._sizer = workspace.filesystem.sizer if self._is_transparent else "length"
         self._last: dict[str, Any] = {}
@@ -60,7 +65,7 @@ class _Repeat:
         files = yield from survey.of_folder(workspace, self._folder)
         workspace.remount()
         read, read_doubts = yield from self._timed("read", self._repeat - 0.5)
-        yield Activity(text="checking what was read", progress=self._repeat / step.repeats)
+        yield Activity(text="checking what was read", progress=self._repeat / step.repeats, so_far=self._so_far)
         for _ in self._work("verify"):
             yield None
         metrics: Metrics = {name: written[name] + read[name] for name in written.keys() & read.keys()}
@@ -86,7 +91,7 @@ class _Repeat:
     def _timed(self, phase: str, done: float) -> Generator[Event | None, None, tuple[Metrics, list[str]]]:
         step, workspace, size = self._step, self._workspace, self._sample.bytes
         text = f"{'writing' if phase == 'write' else 'reading'} {step.data_title}"
-        yield Activity(text=text, progress=done / step.repeats)
+        yield Activity(text=text, progress=done / step.repeats, so_far=self._so_far)
         meter = Meter(workspace.devices, phase)
         with closing(meter.follow(self._work(phase), lambda now: (done + now.bytes / size / 2) / step.repeats)) as work:
             for sample in work:

@@ -40,11 +40,11 @@ class Codecs(Panel):
             mark, tone = ("*", palette.success) if one.first.step_id in best else (" ", palette.muted)
             rows.append((mark, codec_title(one.first.params), figures, tone))
         if state.step:
-            rows.append(("≈", codec_title(latest.params), state.sample.so_far if state.sample else {}, palette.primary))
+            rows.append(("≈", codec_title(latest.params), state.so_far, palette.primary))
         name_width = max((len(name) for _, name, _, _ in rows), default=0)
         lines = [_line(mark, name.ljust(name_width), figures, tone, width) for mark, name, figures, tone in rows]
         earlier = f" · {len(lines) - height} more with z" * (len(lines) > height)
-        return "", lines[-height:], f"* none beats it on saving and writing · ≈ so far{earlier}"
+        return "", lines[-height:], f"* unbeaten on saving and writing · ≈ so far{earlier}"
 
 
 def _line(mark: str, name: str, figures: Metrics, tone: str, width: int) -> Text:
