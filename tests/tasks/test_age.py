@@ -183,14 +183,21 @@ def test_probes_give_speed_and_fragments_against_churn(rig):
 
 
 def test_the_histograms_and_the_map_are_estimates_until_the_full_scan(rig):
-    rig.run(rig.plan(ENDLESS | {"fill": "90%", "duration": "4s"}), *rig.virtual("128M"))
-    lines = next(rig.home.glob("runs/*/events.jsonl")).read_text().splitlines()
-    events = (json.loads(line)["event"] for line in lines)
-    *estimates, last = [event for event in events if event["kind"] == "survey" and event["metrics"].get("files")]
-    assert all(one["estimate"] for one in estimates)
-    assert len({str(one["volume_map"]) for one in estimates}) > 1
-    assert len({str(one["histograms"]["bytes_by_fragments"]) for one in estimates}) > 1
-    assert not last.get("estimate")
+    folder = rig.start(rig.plan({"task": "age", "churn": 0.5}, ENDLESS | {"fill": "90%"}), *rig.virtual("128M"))
+
+    def surveys():
+        """Those up to the first result, and those after it."""
+        parts = (folder / "events.jsonl").read_text().partition('"kind":"measurement"')[::2]
+        events = [[json.loads(line)["event"] for line in part.splitlines()[1:-1]] for part in parts]
+        return [[one for one in part if one["kind"] == "survey" and one["metrics"].get("files")] for part in events]
+
+    def have_moved():
+        estimates = [one for one in surveys()[1] if one["estimate"]]
+        maps, bars = ({str(one[key]) for one in estimates} for key in ("volume_map", "histograms"))
+        return len(maps) > 1 and len(bars) > 1
+
+    wait_for(have_moved)
+    assert not surveys()[0][-1]["estimate"]
 
 
 def test_aging_can_be_taken_further_and_turned_down(rig):

@@ -96,7 +96,7 @@ def tool_that(rig, name, afterwards):
     return str(folder)
 
 
-@pytest.mark.parametrize("harm", ["printf x | dd conv=notrunc status=none of=$victim", "rm $victim"])
+@pytest.mark.parametrize("harm", ["printf harmed | dd conv=notrunc status=none of=$victim", "rm $victim"])
 def test_a_cure_that_changes_or_loses_a_file_fails(rig, harm):
     victim = 'for last; do :; done; victim=$(find "$last" -type f -size +100k | sort | head -1)'
     plan, path = rig.plan(AGE, {"task": "defrag", "method": "copy"}), tool_that(rig, "rsync", f"{victim}; {harm}")

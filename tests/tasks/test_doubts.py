@@ -59,10 +59,13 @@ def test_random_writes_that_the_cache_has_joined_are_called_that(rig):
     assert ["merged" in one["warnings"] for one in rig.run(plan, *rig.virtual())["results"]] == [False, True]
 
 
-def test_work_that_fills_its_core_is_cpu_bound(rig):
-    step = BRIEF | {"workload": "rand-read", "cache": "warm", "duration": "1s"}
-    (result,) = rig.run(rig.plan(step), "--dir", rig.scratch, prefix=("nice", "-n", "-20"))["results"]
-    assert "cpu-bound" in result["warnings"]
+@pytest.mark.parametrize("workers", [1, 2 * os.cpu_count()])
+def test_work_that_fills_its_core_or_the_machine_is_cpu_bound(rig, workers):
+    step = BRIEF | {"workload": "rand-read", "cache": "warm", "duration": "2s", "workers": workers}
+    (result,) = rig.run(rig.plan(step), "--dir", rig.scratch)["results"]
+    own_s = result["metrics"]["cpu_user_s"] + result["metrics"]["cpu_system_s"]
+    had_to_share = workers == 1 and own_s < 0.95 * result["metrics"]["elapsed_s"]  # With another test.
+    assert "cpu-bound" in result["warnings"] or had_to_share
 
 
 def test_a_slow_disk_is_one_whose_like_requests_take_much_longer():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from fsworkbench.plan.document import preset_paths
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.tui.app import Workbench
 from tests.killing import kill_runner
@@ -80,7 +81,7 @@ async def test_a_preset_is_edited_and_run_in_a_directory(user):
     async with (app := Workbench()).run_test(size=(80, 24)) as pilot:
         await pilot.press("d", *"/no/such", "enter")
         await see(app, "/no/such is not a folder")
-        await pilot.press("ctrl+u", *str(user.scratch), "enter", "down", "down")
+        await pilot.press("ctrl+u", *str(user.scratch), "enter", *["down"] * (1 + list(preset_paths()).index("basics")))
         await see(app, "The four basic patterns", "rand-write")
         await pilot.press("right", "down", "x", "e", "down", *"8 parsecs", "enter")
         await see(app, "is not a size")

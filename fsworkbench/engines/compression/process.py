@@ -41,8 +41,8 @@ def _carry_out(order: dict[str, Any]) -> None:
     if phase == "sample":
         crew.say(sample=asdict(_sample(pack, order)))
     elif phase == "generate":
-        files = generate(pack, order["data"], order["size"], order["seed"])
-        crew.say(sample=asdict(Sample(bytes=order["size"], files=files)))
+        count = generate(pack, order["data"], order["size"], order["seed"])
+        crew.say(sample=asdict(Sample(bytes=order["size"], files=count)))
     else:
         sync, watch = order["sync_command"], Stopwatch()
         files = Transparent(pack, order["sizer"], sync, order["is_made_up"])
