@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from fsworkbench.plan.benchmarks import FAMILIES, Bench
+from fsworkbench.plan.chart import Chart
 from fsworkbench.plan.fields import choices, spell
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.metrics import KINDS, METRICS, OF_EACH_DISK, OF_EACH_KIND
@@ -48,6 +49,7 @@ def page() -> Iterator[str]:
     for task, model in TASKS.items():
         yield from ("", f"## `{task}`", "", str(model.__doc__), "", *keys(model, without=Step))
         yield from (line for family in FAMILIES for line in workloads(family)) if model is Bench else ()
+    yield from ("", "## Charts", "", str(Chart.__doc__), "", *keys(Chart))
     yield from ("", "## Workload files", "", *keys(Workload))
     for title, part in (("[files.NAME]", FileSet), ("[[workers]]", Workers), ("loop", Operation)):
         yield from ("", f"### `{title}`", "", *keys(part))

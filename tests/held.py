@@ -7,6 +7,7 @@ from fsworkbench.plan.document import Plan
 from fsworkbench.plan.target import parse_virtual
 from fsworkbench.record.log import read_run
 from fsworkbench.record.requests import Order, Request, send
+from fsworkbench.record.results import read_results
 from tests.rig import wait_for
 
 
@@ -33,4 +34,4 @@ class Held:
         )
         after = self.state
         assert after.steps[-1].status == "done", after.steps[-1].reason
-        return after.results[len(before.results) :]
+        return list(read_results(after, after.steps[len(before.steps) :]))

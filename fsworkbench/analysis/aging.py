@@ -1,20 +1,25 @@
 """The tables of aging, of fragmentation in each state, and of what each cure did."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import inf
 from pathlib import PurePath
 
+from fsworkbench.analysis.charts.curves import against, overlaid
+from fsworkbench.analysis.charts.shapes import Chart
+from fsworkbench.analysis.keys import grouped
 from fsworkbench.analysis.series import Series
-from fsworkbench.analysis.table import DOUBTS, STATE, Column, Section, grouped, metric
-from fsworkbench.plan.units import counted, format_size
-from fsworkbench.record.events import DIRECTORY, Metrics
-from fsworkbench.record.state import Result
+from fsworkbench.analysis.table import DOUBTS, STATE, Column, Section, metric
+from fsworkbench.plan.metrics import format_metric
+from fsworkbench.plan.units import counted, format_share, format_size
+from fsworkbench.record.events import DIRECTORY
+from fsworkbench.record.results import Result
 
 _EQUALLY_AGED = 0.1
 
 
 def _param(title: str, name: str, rank: int = 0) -> Column:
-    return Column(title, lambda one: str(one.first.params.get(name, "")), rank, is_label=True)
+    return Column(title, lambda one: str(one.params.get(name, "")), rank, is_label=True)
 
 
 def aging(rows: list[Series], layout: list[Column]) -> Iterator[Section]:
@@ -24,7 +29,7 @@ def aging(rows: list[Series], layout: list[Column]) -> Iterator[Section]:
     def in_all(one: Series) -> str:
         return one.text("total_churn") * (one.text("total_churn") != one.text("churn"))
 
-    columns = [*layout, Column("Profile", lambda one: PurePath(one.first.params["profile"]).stem, 2, is_label=True)]
+    columns = [*layout, Column("Profile", lambda one: PurePath(one.params["profile"]).stem, 2, is_label=True)]
     columns += [
         _param("Mode", "mode", 1),
         metric("Churn", "churn"),
@@ -34,27 +39,24 @@ def aging(rows: list[Series], layout: list[Column]) -> Iterator[Section]:
     columns += [Column("Full", lambda one: one.text("fill") * (one.layout != DIRECTORY))]
     columns += [Column("Off in size, depth, age", off, 3), metric("Snapshots", "snapshots", 5)]
     columns += [metric("Ops/s", "ops_per_s", 7), metric("Took", "elapsed_s", 6), metric("Then data", "populate_s", 6)]
-    yield Section("Aging", rows, columns)
-    yield from (_curve(one, bool(layout)) for one in rows if one.first.series)
+    probed = [one for one in rows if one.first.series]
+    figures = ("read_bytes_per_s", "write_bytes_per_s", "fragmented_bytes_share")
+    yield Section("Aging", rows, columns, charts=lambda: against("churn", probed, figures))
+    yield from (_curve(one, bool(layout)) for one in probed)
 
 
 def _curve(aged: Series, name_layout: bool) -> Section:
-    points: dict[float, Metrics] = {}
-    for name, curve in aged.first.series.items():
-        for churn, value in curve:
-            points.setdefault(churn, {"total_churn": churn})[name] = value
-    rows = [Series([aged.first.model_copy(update={"metrics": points[churn]})]) for churn in sorted(points)]
-    columns = [Column("Churn", lambda one: one.text("total_churn"), is_label=True)]
+    columns = [Column("Churn", lambda one: format_metric("total_churn", one.params["x"]), is_label=True)]
     columns += [metric("Read", "read_bytes_per_s"), metric("Write", "write_bytes_per_s")]
     columns += [metric("Its fragments", "data_fragments", 1), metric("Data fragmented", "fragmented_bytes_share", 2)]
     columns += [metric("Free extents", "free_extents", 3), metric("Largest", "largest_free_bytes", 4)]
-    size, where = format_size(aged.first.params["probe_size"]), f" on {aged.layout}" * name_layout
-    about = ", ".join([f"a new file of {size}", "once at each point", *aged.first.conditions])
-    return Section(f"Against churn{where} ({about})", rows, columns, "read_bytes_per_s")
+    size, where = format_size(aged.params["probe_size"]), f" on {aged.place}" * name_layout
+    about = ", ".join([f"a new file of {size}", "once at each point", *aged.conditions])
+    return Section(f"Against churn{where} ({about})", list(aged.at_points().values()), columns, "read_bytes_per_s")
 
 
 def fragmentation(rows: list[Series], layout: list[Column]) -> Section:
-    columns = [*layout, STATE, Column("After", lambda one: one.first.task, 5, is_label=True)]
+    columns = [*layout, STATE, Column("After", lambda one: one.task, 5, is_label=True)]
     columns += [metric("Data fragmented", "fragmented_bytes_share"), metric("Files", "files", 1)]
     columns += [metric("Fragments", "fragments", 1), metric("Free extents", "free_extents", 2)]
     columns += [metric("Largest", "largest_free_bytes", 3), metric("Layout score", "layout_score", 6)]
@@ -62,30 +64,68 @@ def fragmentation(rows: list[Series], layout: list[Column]) -> Section:
     columns += [metric("Compression saves", "compression_saving", 2)] * any(
         one.mean("compression_saving") for one in rows
     )
-    return Section("Fragmentation", rows, [*columns, DOUBTS])
+    columns += [metric("In 1", "whole_files", 8), metric("Over 5", "files_over_5_fragments", 9)]
+    columns += [metric("Over 10", "files_over_10_fragments", 9), metric("Most", "max_fragments", 8)]
+    return Section(
+        "Fragmentation", rows, [*columns, DOUBTS], charts=lambda: _by_state(rows, bool(layout)), charts_are_extra=True
+    )
 
 
-def cures(rows: list[Series]) -> Iterator[Section]:
+def _by_state(rows: list[Series], name_layout: bool) -> Iterator[Chart]:
+    for same in grouped(rows, lambda one: one.place):
+        if len(states := {one.state: one for one in same}) > 1:
+            where = f": {same[0].place}" * name_layout
+            yield from overlaid(f"Files by their number of fragments{where}", states, "files_by_fragments")
+            yield from overlaid(f"Free extents by size{where}", states, "free_extents_by_size")
+
+
+def cures(rows: list[Series], in_full: bool) -> Iterator[Section]:
     def change(title: str, name: str, rank: int) -> Column:
         return Column(title, lambda one: " → ".join(filter(None, (one.text(f"{name}_before"), one.text(name)))), rank)
 
-    for same in grouped(rows, lambda one: one.first.layout):
+    for same in grouped(rows, lambda one: (one.run, one.label)):
         swept = [Column("With", _other_values, is_label=True)]
         columns = [_param("Cure", "method"), *swept, metric("Took", "elapsed_s"), metric("Moved", "moved_bytes", 1)]
         columns += [Column("Space", _space, 2), change("Data fragmented", "fragmented_bytes_share", 0)]
         columns += [change("Fragmented files", "fragmented_files", 4), change("Free extents", "free_extents", 3)]
         columns += [metric("Passes", "passes", 5), metric("Verified", "verified_files", 6)]
-        findings = [sentence for one in same for sentence in _costs(one.first)] + list(_fairness(same))
-        yield Section(f"Cures on {same[0].first.layout}", same, columns, findings=findings)
+        findings = [text for one in same for text in (*_gain(one), *_costs(one.first))] + list(_fairness(same))
+        title = f"Cures on {same[0].label}" + f" in run {same[0].run}" * bool(same[0].run)
+        passed = [one for one in same if one.first.metrics.get("passes", 0) > 1]
+        charts = partial(against, "pass", passed, ["fragmented_files"])
+        yield Section(title, same, columns, findings=findings, charts=charts, charts_are_extra=True)
+        yield from map(_passes, passed if in_full else ())
+
+
+def _passes(cure: Series) -> Section:
+    def share(one: Series) -> str:
+        return format_share((one.mean("fragmented_files") or 0) / cure.first.metrics["files"])
+
+    columns = [Column("Pass", lambda one: f"{one.params['x']:.0f}", is_label=True), metric("Time so far", "elapsed_s")]
+    columns += [
+        metric("Fragmented files", "fragmented_files"),
+        Column("Of all", share),
+        metric("Fragments", "fragments"),
+    ]
+    return Section("", list(cure.at_points().values()), columns)
 
 
 def _other_values(one: Series) -> str:
-    return ", ".join(pair for pair in one.first.variant.split(", ") if not pair.startswith("method="))
+    return ", ".join(pair for pair in one.variant.split(", ") if not pair.startswith("method="))
 
 
 def _space(one: Series) -> str:
     gained = one.mean("space_gained_bytes")
     return "" if gained is None else f"{'-' if gained < 0 else '+' * bool(gained)}{format_size(abs(gained))}"
+
+
+def _gain(cure: Series) -> Iterator[str]:
+    before, after = cure.text("fragmented_bytes_share_before"), cure.text("fragmented_bytes_share")
+    if before and after:
+        change = f"left {after} of the data in fragmented files, " + (
+            "as before" if before == after else f"from {before}"
+        )
+        yield f"The {cure.params['method']} cure took {cure.text('elapsed_s')} and {change}."
 
 
 def _costs(result: Result) -> Iterator[str]:
@@ -103,7 +143,7 @@ def _costs(result: Result) -> Iterator[str]:
 
 
 def _fairness(rows: list[Series]) -> Iterator[str]:
-    for same in grouped(rows, lambda one: (one.first.step, _other_values(one))):
+    for same in grouped(rows, lambda one: (one.step, _other_values(one))):
         starts = [share for one in same if (share := one.mean("fragmented_bytes_share_before")) is not None]
         if starts[1:] and max(starts) - min(starts) > _EQUALLY_AGED:
             yield "The cures began with the same aging, but the filesystem had placed the files differently each time."

@@ -1,83 +1,149 @@
-"""The tables of `bench` results, with their findings in sentences."""
+"""One table of `bench` results, with its findings and its charts."""
 
-from collections import Counter
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
-from fsworkbench.analysis.details import details, sparkline
-from fsworkbench.analysis.members import slow_members
-from fsworkbench.analysis.series import Series, compare_speeds
-from fsworkbench.analysis.spread import margin, variation
-from fsworkbench.analysis.table import DOUBTS, STATE, Column, Section, grouped, metric
-from fsworkbench.plan.metrics import KINDS, format_metric
-from fsworkbench.plan.units import counted, format_duration, format_rate, format_size
+from fsworkbench.analysis import keys
+from fsworkbench.analysis.charts.choice import charts_of
+from fsworkbench.analysis.comparing.contests import Contest, contests
+from fsworkbench.analysis.comparing.findings import findings
+from fsworkbench.analysis.comparing.grid import Grid
+from fsworkbench.analysis.comparing.sentences import capital
+from fsworkbench.analysis.comparing.tables import as_document, statistics_columns, tests_table
+from fsworkbench.analysis.details import details
+from fsworkbench.analysis.remarks import remarks, two_clusters
+from fsworkbench.analysis.series import Series
+from fsworkbench.analysis.table import DOUBTS, STATE, Column, Section, metric
+from fsworkbench.analysis.view import View
+from fsworkbench.plan.chart import Chart
+from fsworkbench.plan.metrics import KINDS, format_metric, title_of
+from fsworkbench.plan.units import counted, format_duration, format_size
 from fsworkbench.record.events import RAW
 
-_SAME_WORK = ("duration", "data", "engine", "cache", "command", "source", "read_share", "skip", "visit", "order")
+_MOST_KINDS = 4  # Beyond so many rows, latency by kind of operation is a detail.
 
 
-def benchmarks(series: list[Series], layout: list[Column], in_detail: bool) -> Iterator[Section]:
-    """Rows share a table only if they did the same work. A relative size is the same work in every state."""
-    for rows in grouped(series, lambda one: (one.first.title, *map(one.first.params.get, _SAME_WORK))):
-        first, bare = rows[0].first, rows[0].first.state == RAW
-        several_sizes = len({one.first.params.get("size") for one in rows}) > 1
-        labels = [] if bare else [*layout, STATE]
-        labels += [Column("Size", lambda one: format_size(one.first.params["size"]))] * several_sizes
-        where = f" on {counted(first.params['disks'], 'disk')}" if bare else f" on {rows[0].layout}" * (not layout)
-        title = f"{first.title.removeprefix('bench ')}{where} ({', '.join(_about(rows, not several_sizes))})"
-        findings = [
-            *(text for one in rows for text in _remarks(one, bool(rows[1:]))),
-            *_comparisons(rows, bool(layout)),
-        ]
-        columns = [*labels, *_figures(rows[0]), Column("Conditions", partial(_own_conditions, rows), 1, is_label=True)]
-        yield Section(title, rows, [*columns, DOUBTS], rows[0].speed_metric * bool(rows[1:]), findings)
-        by_kind = [one.of_kind(kind) for one in rows for kind in KINDS if one.values(f"{kind}_ops")]
-        if by_kind and "limited" not in first.conditions:
-            kind = Column("Operation", lambda one: one.first.params["kind"], is_label=True)
-            times = [metric("Count", "ops", 1), metric("Median", "latency_p50_s"), metric("p99", "latency_p99_s")]
-            yield Section("", by_kind, [*labels * bool(rows[1:]), kind, *times])
-        for one in rows if in_detail else ():
-            yield from details(one, _name(one) * bool(rows[1:]))
+class BenchTable:
+    def __init__(self, grid: Grid, view: View, wishes: Sequence[Chart], most_rows: int | None) -> None:
+        self.grid, self._view, self._wishes = grid, view, wishes
+        self._rows = view.in_order(grid.rows)
+        self._shown, self._first = self._rows[:most_rows], grid.rows[0]
 
+    @cached_property
+    def _contests(self) -> list[Contest]:
+        return contests(self.grid)
 
-def _about(rows: list[Series], with_size: bool) -> list[str]:
-    params = rows[0].first.params
-    size = [format_size(params["size"]) + " each" * ("disks" in params)] if with_size and params.get("size") else []
-    files = (
-        [counted(params["files"], "file")]
-        if "loop" in params and with_size and "file" not in rows[0].first.title.split()[-1]
-        else []
-    )
-    length = [format_duration(params["duration"]) if params["duration"] else "one pass"] if "duration" in params else []
-    return [*files, *size, *length, params.get("command") or params["engine"], *_shared(rows)]
+    @cached_property
+    def _findings(self) -> list[str]:
+        return [*findings(self.grid, self._contests), *two_clusters(self.grid)]
 
+    def document(self) -> dict[str, Any]:
+        about = {"title": self._title(), "findings": self._findings}
+        return about | as_document(self.grid, self._rows, self._contests)
 
-def _figures(series: Series) -> list[Column]:
-    speed, params = series.speed_metric, series.first.params
-    if speed == "elapsed_s":
-        columns = [metric("Took", speed), Column("Range", _range, 3), metric("CPU", "cpu_s"), metric("Calls", "ops", 2)]
-        return [*columns, metric("Disk read", "device_read_bytes", 1), metric("Written", "device_write_bytes", 1)]
-    if speed == "ops_per_s":
-        columns = [metric("Ops/s", speed), Column("Range", _range, 4)]
-        columns += [metric("Read", "read_bytes_per_s", 1), metric("Write", "write_bytes_per_s", 1)]
-        columns += [metric("Per CPU s", "ops_per_cpu_s", 3)]
-    else:
-        small = params.get("block", 2**20) < 2**16
-        columns = [metric("Speed", speed), Column("Range", _range, 3), metric("Of raw", "ceiling_share", 1)]
-        columns += (
-            [metric("IOPS", "ops_per_s", 0 if small else 5)] if "block" in params else [metric("Took", "elapsed_s", 1)]
+    def sections(self) -> Iterator[Section]:
+        grid, view, labels = self.grid, self._view, self._labels()
+        conditions = Column("Conditions", self._own_conditions, 1, is_label=True)
+        statistics = Section("", self._rows, [*labels, *statistics_columns(grid.metric), DOUBTS], caption="Statistics")
+        figures = Section(
+            "", self._rows, [*labels, *self._figures(), conditions, DOUBTS], grid.metric * bool(grid.rows[1:])
         )
-        columns += [metric("Fragments", "data_fragments", 1), metric("Per CPU s", "bytes_per_cpu_s", 2)]
-    latency = metric("p99", "latency_p99_s", 0 if params["workload"] in ("commit", "sync-write") else 4)
-    return [*columns, *[latency] * ("limited" not in series.first.conditions), metric("Seeks/s", "seeks_per_s", 1)]
+        only_statistics = view.statistics and (not view.details or self._first.task != "bench")
+        yield replace(
+            statistics if only_statistics else figures,
+            title=self._title(),
+            findings=self._findings,
+            remarks=list(remarks(grid, self._shown)),
+            charts=lambda: charts_of(grid, self._wishes, view.statistics, view.details),
+        )
+        if view.statistics:
+            yield from [statistics] * (not only_statistics and any(row.values(grid.metric)[1:] for row in self._rows))
+            yield tests_table(grid, self._contests)
+        if not only_statistics and (view.details or len(self._rows) <= _MOST_KINDS):
+            yield from self._by_kind(labels)
+        for one in self._shown if view.details and not view.statistics else ():
+            yield from details(one, grid.name(one) * bool(self._rows[1:]))
 
+    def _by_kind(self, labels: list[Column]) -> Iterator[Section]:
+        rows = [one.of_kind(kind) for one in self._shown for kind in KINDS if f"{kind}_ops" in one.first.metrics]
+        if rows and "limited" not in self._first.conditions:
+            kind = Column("Operation", lambda one: one.params["kind"], is_label=True)
+            times = [metric("Count", "ops", 1), metric("Median", "latency_p50_s"), metric("p99", "latency_p99_s")]
+            yield Section("", rows, [*labels * bool(self._rows[1:]), kind, *times], caption="By operation")
 
-def _shared(rows: list[Series]) -> list[str]:
-    return [word for word in rows[0].first.conditions if all(word in one.first.conditions for one in rows)]
+    @cached_property
+    def _sizes_differ(self) -> bool:
+        return len({one.asked.get("size") for one in self._rows}) > 1
 
+    def _labels(self) -> list[Column]:
+        def column(key: str) -> Column:
+            title = capital(key.replace("_", " "))
+            return Column(title, lambda row: keys.word(row, key) or "", 0, True, lambda row: keys.number(row, key))
 
-def _own_conditions(rows: list[Series], one: Series) -> str:
-    return " ".join(word for word in one.first.conditions if word not in _shared(rows))
+        grid = self.grid
+        shown = [*grid.axes, *(key for key in grid.unplanned if key != "size")]
+        labels = [STATE if key == "state" else column(key) for key in shown]
+        if self._sizes_differ and "size" not in grid.swept:
+            labels.append(Column("Size", lambda one: format_size(one.asked.get("size") or 0), is_label=True))
+        return labels
+
+    def _title(self) -> str:
+        """The words that the titles of all its rows have."""
+        first, axes = self._first, self.grid.axes
+        titles = [set(title.split()) for title in {one.title for one in self._rows}]
+        name = " ".join(word for word in first.title.split() if all(word in title for title in titles))
+        name = name.removeprefix("bench ").removesuffix(" depth")
+        where = f" on {counted(first.params['disks'], 'disk')}" if first.state == RAW else f" on {first.layout}"
+        state = [first.state] * ("state" not in axes and first.state not in (RAW, "fresh"))
+        figure = [title_of(self.grid.metric)] * (self._view.statistics and self.grid.metric != first.speed_metric)
+        about = ", ".join([*state, *self._about(name), *self._shared, *figure])
+        return f"{name}{where * ('layout' not in axes)} ({about})"
+
+    def _about(self, name: str) -> list[str]:
+        unsure = {*self.grid.swept, *self.grid.unplanned, *["size", "files"] * self._sizes_differ}
+        params = {key: value for key, value in self._first.params.items() if key not in unsure}
+        words = [counted(params["files"], "file")] if {"loop", "files"} <= params.keys() and " file" not in name else []
+        words += [format_size(params["size"]) + " each" * ("disks" in params)] if params.get("size") else []
+        if "duration" in params:
+            words += [format_duration(params["duration"]) if params["duration"] else "one pass"]
+        words += [params["data"]] if params.get("data", "random") != "random" and not params.get("source") else []
+        return [
+            *words,
+            *filter(None, [params.get("command") or params.get("engine")]),
+            *["traced"] * params.get("trace", 0),
+        ]
+
+    def _figures(self) -> list[Column]:
+        first, judged = self._first, self.grid.metric
+        speed, params = first.speed_metric, first.params
+        columns = [metric(capital(title_of(judged)), judged)] * (judged != speed)
+        columns += [metric("CPU load", "cpu_load", 1)] * ("cpu" in judged and judged != "cpu_load")
+        times = [metric("User", "cpu_user_s", 4), metric("System", "cpu_system_s", 4)]
+        if speed == "elapsed_s":
+            columns += [metric("Took", speed), Column("Range", _range, 3), metric("CPU", "cpu_s"), *times]
+            columns += [metric("Calls", "ops", 2), metric("Disk read", "device_read_bytes", 1)]
+            return [*columns, metric("Written", "device_write_bytes", 1)]
+        if speed == "ops_per_s":
+            columns += [metric("Ops/s", speed), Column("Range", _range, 4)]
+            columns += [metric("Read", "read_bytes_per_s", 1), metric("Write", "write_bytes_per_s", 1)]
+            columns += [metric("Per CPU s", "ops_per_cpu_s", 3)]
+        else:
+            iops = metric("IOPS", "ops_per_s", 0 if params.get("block", 2**20) < 2**16 and judged == speed else 5)
+            columns += [metric("Speed", speed), Column("Range", _range, 3), metric("Of raw", "ceiling_share", 1)]
+            columns += [iops] if "block" in params else [metric("Took", "elapsed_s", 1), *times]
+            columns += [metric("Fragments", "data_fragments", 1 + 5 * (judged != speed))]
+            columns += [metric("Per CPU s", "bytes_per_cpu_s", 2)]
+        latency = metric("p99", "latency_p99_s", 0 if params.get("workload") in ("commit", "sync-write") else 4)
+        return [*columns, *[latency] * ("limited" not in first.conditions), metric("Seeks/s", "seeks_per_s", 1)]
+
+    @cached_property
+    def _shared(self) -> list[str]:
+        return [word for word in self._first.conditions if all(word in one.conditions for one in self._rows)]
+
+    def _own_conditions(self, one: Series) -> str:
+        return " ".join(word for word in one.conditions if word not in self._shared)
 
 
 def _range(series: Series) -> str:
@@ -86,55 +152,3 @@ def _range(series: Series) -> str:
     if low[2] != high[2]:
         return f"{''.join(low)} to {''.join(high)}"
     return "" if len(values) == 1 else low[0] if low == high else f"{low[0]} to {high[0]}"
-
-
-def _name(series: Series) -> str:
-    return f"{series.layout}, {series.first.state}"
-
-
-def _remarks(series: Series, with_name: bool) -> Iterator[str]:
-    for text in _sentences(series):
-        yield f"{_name(series)}: {text}" if with_name else text
-
-
-def _sentences(series: Series) -> Iterator[str]:
-    values, last = series.values(series.speed_metric), series.results[-1]
-    if series.first.params.get("precision") and values[1:]:
-        yield f"After {len(values)} repeats, the mean is known to ±{margin(values):.1%} (95% confidence)."
-    if "noisy" in series.warnings:
-        yield f"The repeats vary by {variation(values):.0%} of their mean (standard deviation)."
-    if bursts := series.values("burst_s"):
-        which = f"In {len(bursts)} of {len(values)} repeats, a" if len(bursts) < len(values) else "A"
-        burst = f"{which} burst of {series.text('burst_bytes_per_s')} lasted {series.text('burst_s')}"
-        yield f"{burst}. After it, {series.text('sustained_bytes_per_s')} was sustained."
-    for name, ratio in {
-        name: ratio for one in series.results for name, ratio in slow_members(one.disks).items()
-    }.items():
-        yield f"Requests to {name} took {ratio:,.0f} times as long as those to its peers."
-    if lost := sum(series.values("lost_events")):
-        yield f"The block trace lost {counted(int(lost), 'request')}."
-    for name, curve in last.series.items():
-        if name.startswith("surface "):
-            rates = [rate for _, rate in curve]
-            ends = f"{format_rate(rates[0])} at the start, {format_rate(rates[-1])} at the end"
-            yield f"{name.removeprefix('surface ')} {sparkline(rates, 32)} {ends}"
-
-
-def _comparisons(rows: list[Series], name_layouts: bool) -> Iterator[str]:
-    def comparable(one: Series, other: Series) -> bool:
-        return one.first.params.get("size") == other.first.params.get("size") or one.first.step == other.first.step
-
-    verb = {"read_bytes_per_s": "reads", "write_bytes_per_s": "writes", "elapsed_s": "runs"}.get(
-        rows[0].speed_metric, "operations"
-    )
-    for base, *later in grouped(rows, lambda one: one.layout):
-        for one in later:
-            if one.first.state != base.first.state and comparable(one, base):
-                name = f"{one.first.state} {verb}"
-                name = f"On {one.layout}, {name}" if name_layouts else name[0].upper() + name[1:]
-                yield compare_speeds(name, one, base.first.state, base)
-    for rivals in grouped(rows, lambda one: (one.first.state, one.first.step, one.first.params.get("size"))):
-        if len(rivals) > 1 and max(Counter(one.layout for one in rivals).values()) == 1:
-            best, second, *_ = sorted(rivals, key=lambda one: sum(one.speeds) / len(one.speeds), reverse=True)
-            name = f"{best.first.state} {verb} on {best.layout}"
-            yield compare_speeds(name[0].upper() + name[1:], best, f"the next best, {second.layout}", second)

@@ -1,15 +1,16 @@
 """The codecs side by side: one table and one chart for each data set, and which to take."""
 
 import string
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import PurePath
 from typing import Any
 
-from fsworkbench.analysis.scatter import Dot, Scatter
+from fsworkbench.analysis.charts.shapes import Axis, Chart, Curve, Plot
+from fsworkbench.analysis.keys import grouped
 from fsworkbench.analysis.series import Series
-from fsworkbench.analysis.table import DOUBTS, Column, Section, grouped, metric
+from fsworkbench.analysis.table import DOUBTS, LAYOUT, Column, Section, metric
 from fsworkbench.plan.codec import REFERENCE, is_program
-from fsworkbench.plan.units import format_rate, format_share, spell_size
+from fsworkbench.plan.units import format_share, spell_size
 from fsworkbench.record.warnings import MEASURED_SOMETHING_ELSE
 
 _WORTH_IT = 0.02  # Of saving, beyond that of no compression.
@@ -41,8 +42,8 @@ def unbeaten(rows: list[Series]) -> list[Series]:
 
 
 def tables(series: list[Series]) -> Iterator[Section]:
-    def work(one: Series) -> object:
-        return one.first.state, *(one.first.params.get(key) for key in ("data", "source", "size"))
+    def work(one: Series) -> Hashable:
+        return one.state, *(one.params.get(key) for key in ("data", "source", "size"))
 
     for rows in grouped(series, work):
         yield from _Comparison(rows).sections()
@@ -51,19 +52,24 @@ def tables(series: list[Series]) -> Iterator[Section]:
 class _Comparison:
     def __init__(self, rows: list[Series]) -> None:
         self._rows, self._best = rows, unbeaten(rows)
-        self._layouts = list(dict.fromkeys(one.layout for one in rows))
+        self._layouts = list(dict.fromkeys(one.place for one in rows))
         self._letters = dict(zip(map(id, rows), string.ascii_letters, strict=False)) if rows[2:] else {}
 
     def sections(self) -> Iterator[Section]:
         rows = self._rows
-        labels = [Column("Layout", lambda one: one.layout, is_label=True)] * bool(self._layouts[1:])
-        labels += [Column("Codec", lambda one: codec_title(one.first.params), is_label=True)]
+        labels = [LAYOUT] * bool(self._layouts[1:])
+        labels += [Column("Codec", lambda one: codec_title(one.params), is_label=True)]
         columns = [Column("", self._mark, is_label=True), *labels, Column("Saving", _saving_text)]
         columns += [metric("Write", "write_bytes_per_s"), metric("Read", "read_bytes_per_s")]
         columns += [metric("CPU to write", "write_cpu_s", 1), metric("to read", "read_cpu_s", 2)]
-        columns += [metric("Stored", "stored_bytes", 5), metric("Whole", "projected_bytes", 3)]
+        columns += [
+            metric("Time to write", "write_s", 7),
+            metric("Stored", "stored_bytes", 5),
+            metric("Whole", "projected_bytes", 3),
+        ]
         columns += [metric("Left as is", "uncompressed_share", 4), metric("Fragments", "data_fragments", 6), DOUBTS]
-        yield Section(self._title(), rows, columns, "space_saving", list(self._findings()), self._chart())
+        remarks = ["* marks those that no other beats on both saving and write speed."] * bool(rows[1:])
+        yield Section(self._title(), rows, columns, "space_saving", list(self._findings()), remarks, self._chart)
         whole = rows[0].first.metrics.get("original_bytes", 0)
         kinds = {kind: one for kind, one in rows[0].first.kinds.items() if one["original_bytes"] >= whole / 100}
         if len(kinds) > 1:
@@ -73,12 +79,12 @@ class _Comparison:
 
     def _title(self) -> str:
         one = self._rows[0]
-        first, name = one.first, PurePath(source := one.first.params.get("source", "")).name or source
+        first, name = one.first, PurePath(source := one.params.get("source", "")).name or source
         data = f"{one.text('original_bytes')} of {name or first.params['data']}"
         if "projected_bytes" in first.metrics:
             data = f"a sample of {one.text('original_bytes')} from {one.text('source_bytes')} of {name}"
         about = ", ".join([data, first.state, *first.conditions] + ["not limited"] * ("virtual" in first.conditions))
-        return f"Compression{'' if self._layouts[1:] else f' on {one.layout}'} ({about})"
+        return f"Compression{'' if self._layouts[1:] else f' on {one.place}'} ({about})"
 
     def _mark(self, one: Series) -> str:
         return f"{self._letters.get(id(one), '')}{'*' * (self._is_best(one) and bool(self._rows[1:]))}"
@@ -86,27 +92,27 @@ class _Comparison:
     def _is_best(self, one: Series) -> bool:
         return any(one is best for best in self._best)
 
-    def _chart(self) -> Scatter | None:
+    def _chart(self) -> Iterator[Chart]:
         dots = [
-            Dot(self._letters[id(one)], _speed(one), _saving(one), self._is_best(one))
+            Curve(self._name(one), [(_speed(one), _saving(one))], (), self._letters[id(one)], self._is_best(one))
             for one in self._rows
             if id(one) in self._letters
         ]
-        return Scatter("Saving against write speed", dots, format_rate) if dots else None
+        speed, saving = Axis.of_metric("write_bytes_per_s", log=True), Axis.of_metric("space_saving")
+        yield from [Plot("Saving against write speed", speed, saving, dots, "dots")] * bool(dots)
+
+    def _name(self, one: Series) -> str:
+        return codec_title(one.params) + f" on {one.place}" * bool(self._layouts[1:])
 
     def _findings(self) -> Iterator[str]:
         rows = self._rows
-        plain = max([0, *(_saving(one) for one in rows if one.first.params["codec"] == REFERENCE)])
-        useful = [one for one in rows if one.first.params["codec"] != REFERENCE and _saving(one) > plain + _WORTH_IT]
-        if rows[1:]:
-            yield "* marks those that no other beats on both saving and write speed."
-        if not useful and any(one.first.params["codec"] != REFERENCE for one in rows):
+        plain = max([0, *(_saving(one) for one in rows if one.params["codec"] == REFERENCE)])
+        useful = [one for one in rows if one.params["codec"] != REFERENCE and _saving(one) > plain + _WORTH_IT]
+        if not useful and any(one.params["codec"] != REFERENCE for one in rows):
             yield f"No codec saves over {format_share(_WORTH_IT)} of this data. Leave compression off."
-        families = grouped(useful, lambda one: is_program(one.first.params["codec"]))
+        families = grouped(useful, lambda one: is_program(one.params["codec"]))
         for family in families:
-            which = (
-                "Of the programs: f" if is_program(family[0].first.params["codec"]) else "Of the filesystem's own: f"
-            )
+            which = "Of the programs: f" if is_program(family[0].params["codec"]) else "Of the filesystem's own: f"
             yield (which if families[1:] else "F") + self._advice(family, plain)
         doubts = {MEASURED_SOMETHING_ELSE.get(warning) for one in rows for warning in one.warnings} - {None}
         yield from (f"Some of the speeds are in doubt: {cause}." for cause in sorted(map(str, doubts)))
@@ -121,9 +127,8 @@ class _Comparison:
         return f"or space, take {self._described(for_space)}. For speed, take {self._described(for_speed)}."
 
     def _described(self, one: Series) -> str:
-        name = codec_title(one.first.params) + f" on {one.layout}" * bool(self._layouts[1:])
         whole = f", the whole in about {size}" if (size := one.text("projected_bytes")) else ""
-        return f"{name} (saves {_saving_text(one)}, writes {one.text('write_bytes_per_s')}{whole})"
+        return f"{self._name(one)} (saves {_saving_text(one)}, writes {one.text('write_bytes_per_s')}{whole})"
 
 
 def _saving_text(one: Series) -> str:

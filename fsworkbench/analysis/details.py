@@ -22,9 +22,9 @@ def sparkline(values: Sequence[float], width: int) -> str:
 
 def details(series: Series, name: str) -> Iterator[Section]:
     lines = [f"{label:9}{text}" for label, text in _lines(series) if text]
-    yield Section("", [], [], findings=[f"{name}:"] * bool(name) + lines)
+    yield Section("", [], [], remarks=[f"{name}:"] * bool(name) + lines)
     if disks := [series.of_disk(disk) for disk in series.first.disks]:
-        columns = [Column("Disk", lambda one: one.first.params["disk"], is_label=True)]
+        columns = [Column("Disk", lambda one: one.params["disk"], is_label=True)]
         columns += [metric("Read", "read_bytes"), metric("Written", "write_bytes")]
         columns += [metric("Reads", "reads", 1), metric("Writes", "writes", 1)]
         columns += [metric("Mean size", "mean_request_bytes"), metric("Mean time", "mean_request_s", 2)]
@@ -36,7 +36,7 @@ def _listed(series: Series, pattern: str, names: dict[str, str]) -> str:
 
 
 def _lines(series: Series) -> Iterator[tuple[str, str]]:
-    if "limited" not in series.first.conditions:  # There, it is the throttle's own.
+    if "limited" not in series.conditions:  # There, it is the throttle's own.
         yield "Latency", _listed(series, "latency_{}_s", _LATENCY)
         yield "", _histogram(series)
     curves = series.results[-1].series

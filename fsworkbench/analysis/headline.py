@@ -25,9 +25,9 @@ _OF_BENCH = {
 
 def headline(series: Series) -> list[str]:
     """The most telling figure comes first."""
-    phrases = _PHRASES.get(series.first.task, {})
-    if series.first.task == "bench":
+    phrases = _PHRASES.get(series.task, {})
+    if series.task == "bench":
         phrases = _OF_BENCH.get(series.speed_metric, phrases)
-    if series.first.task == "age" and series.first.layout == DIRECTORY:
-        phrases = phrases | {"fill": f"{{}} of {format_size(series.first.params['size'])}"}
+    if series.task == "age" and series.label == DIRECTORY:
+        phrases = phrases | {"fill": f"{{}} of {format_size(series.params['size'])}"}
     return [phrase.format(text) for metric, phrase in phrases.items() if (text := series.text(metric))]

@@ -6,6 +6,8 @@ from rich.text import Text
 
 from fsworkbench.record.warnings import WARNINGS
 
+_IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█░▒▓×→±µ·│┤└┬─┃…", "_.-=+*%#.=*x>~u.|+++-|~")
+
 
 @dataclass(frozen=True)
 class Look:
@@ -14,6 +16,13 @@ class Look:
     muted: str = "dim"
     warning: str = "yellow"
     error: str = "red"
+    series: tuple[str, ...] = ("cyan", "yellow", "green", "magenta", "blue", "red")
+    to_see_more: str = "Narrow it with --where, or add --all."
+
+
+def plain(text: str) -> str:
+    """For a terminal that has only ASCII. Each sign keeps its width."""
+    return text.translate(_IN_ASCII)
 
 
 def bar(share: float, width: int, ascii_only: bool = False) -> str:

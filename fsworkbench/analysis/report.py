@@ -1,131 +1,97 @@
-"""A run as text for people. `show` prints it, and the Results tab holds it. Outside text goes in only as `Text`."""
+"""Runs as text for people. `show` and `compare` print it, and the Results tab holds it.
 
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+Outside text goes in only as `Text`.
+"""
 
-from rich.cells import cell_len
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from fsworkbench.analysis.look import Look, bar, explained
+from fsworkbench.analysis.charts.text import TextChart
+from fsworkbench.analysis.look import Look, plain
+from fsworkbench.analysis.notes import Note, notes, when
+from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.scan_report import ScanDetails, VolumePicture
-from fsworkbench.analysis.sections import sections
-from fsworkbench.analysis.series import Series
-from fsworkbench.analysis.table import Column, Section
-from fsworkbench.plan.metrics import METRICS
-from fsworkbench.plan.units import format_duration
-from fsworkbench.record.events import NOT_ASKED_FOR
-from fsworkbench.record.state import RunState
-from fsworkbench.record.warnings import CONDITIONS
+from fsworkbench.analysis.sections import Analysis
+from fsworkbench.analysis.table import Section
+from fsworkbench.analysis.text_table import TextTable
+from fsworkbench.analysis.view import View
+from fsworkbench.plan.units import counted
 
-_USUAL_LOOK = Look()
-_GAP = 2
-_PLAIN_LEVELS = str.maketrans("▁▂▃▄▅▆▇█", "_.-=+*%#") | {ord("×"): "x", ord("→"): ">", ord("±"): "~"}
-_BAR_LEAST, _BAR_MOST = 10, 28
+_USUAL_LOOK, _USUAL_VIEW = Look(), View()
+_MOST_CHARTS = 2
+_LARGE_RUN = 5000  # Results. Such a run opens with its first tables, and the first rows of each.
+_MOST_ROWS, _ROWS_OF_LARGE, _TABLES_OF_LARGE = 40, 12, 6
 
 
 @dataclass(frozen=True)
-class _SectionTable:
-    """Keeps as many columns as the width allows."""
-
-    section: Section
-    look: Look
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        section, look = self.section, self.look
-        cells = {column: [column.cell(row) for row in section.rows] for column in section.columns}
-        widths = {one: max(map(cell_len, [one.title, *texts])) + _GAP for one, texts in cells.items() if any(texts)}
-        room = options.max_width - (_BAR_LEAST + _GAP if section.bar else 0) + _GAP
-        while sum(widths.values()) > room and (spare := max(widths, key=lambda column: column.rank)).rank:
-            del widths[spare]
-        bar_width = min(options.max_width - sum(widths.values()), _BAR_MOST) if section.bar else 0
-        columns: list[Column] = list(widths)
-        signs = _PLAIN_LEVELS if options.ascii_only else {}
-        rows = [[Text(cells[column][at].translate(signs)) for column in columns] for at in range(len(section.rows))]
-        table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style=look.muted)
-        for column in columns:
-            style = look.warning if column.title == "Warnings" else ""
-            table.add_column(column.title, justify="left" if column.is_label else "right", style=style, overflow="fold")
-            if bar_width >= 4 and column is next(one for one in columns if not one.is_label and one.title != "Size"):
-                table.add_column("", width=bar_width, style=look.bar)
-                for row, share in zip(rows, self._shares(), strict=True):
-                    row.insert(len(table.columns) - 1, Text(bar(share, bar_width, options.ascii_only)))
-        for row in rows:
-            table.add_row(*row)
-        yield table
-
-    def _shares(self) -> list[float]:
-        values = [row.mean(self.section.bar) or 0 for row in self.section.rows]
-        whole = 1 if METRICS[self.section.bar].unit is METRICS["fill"].unit else max(values)
-        return [value / (whole or 1) for value in values]
-
-
-@dataclass(frozen=True)
-class _Finding:
+class _Sentence:
     text: str
+    style: str = ""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Text(self.text.translate(_PLAIN_LEVELS) if options.ascii_only else self.text)
+        yield Text(plain(self.text) if options.ascii_only else self.text, self.style)
 
 
-def report(state: RunState, look: Look = _USUAL_LOOK, in_detail: bool = False) -> Group:
-    started = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.started_at))
-    took = format_duration(state.elapsed_s())
-    parts: list[RenderableType] = [
-        Text.assemble((state.start.title, look.heading), (f"  {state.status}, {took}, {started}", look.muted)),
-        Text(state.start.target, look.muted),
-    ]
-    parts += [Text(state.reason, look.error)] * bool(state.reason)
-    for section in sections(state.results, in_detail):
-        parts += [Text(), Text(section.title, look.heading)] if section.title else []
-        table = [_SectionTable(section, look)] * bool(section.rows)
-        body = Group(*table, *map(_Finding, section.findings), *filter(None, [section.chart]))
-        parts.append(body if section.title else Padding(body, (0, 0, 0, 2), expand=False))
-    parts += _scans(state, look) if in_detail else ()
-    if not state.results:
-        parts += [
-            Text(),
-            Text("Nothing has been measured yet." if state.status == "running" else "Nothing was measured."),
-        ]
-    notes = [*_unfinished(state, look), *_notes(state, look)]
-    return Group(*parts, *[Text()] * bool(notes), *notes)
+def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LOOK) -> Group:
+    large = not view.everything and sum(run.state.result_count for run in runs) > _LARGE_RUN
+    most_rows = None if view.everything else _ROWS_OF_LARGE if large else _MOST_ROWS
+    analysis = Analysis(runs, view, most_rows)
+    parts: list[RenderableType] = [line for run in runs for line in _heading(run, look)]
+    titled = 0
+    for section in chain(analysis.sections(), analysis.features() if view.statistics or view.details else ()):
+        titled += bool(section.title)
+        if large and titled > _TABLES_OF_LARGE:
+            parts.append(Text(f"\nThere are more tables. {look.to_see_more}", look.muted))
+            break
+        shown = replace(section, charts=tuple) if section.charts_are_extra and not view.in_full else section
+        parts += _section(shown, look, most_rows)
+    parts += _scans(analysis, look) if view.details and not large else ()
+    if not analysis.series:
+        running = any(run.state.status == "running" for run in runs)
+        parts += [Text(), Text("Nothing has been measured yet." if running else "Nothing was measured.")]
+    ending = [_note(note, look) for note in notes(runs, analysis.series)]
+    return Group(*parts, *[Text()] * bool(ending), *ending)
 
 
-def _scans(state: RunState, look: Look) -> Iterator[RenderableType]:
+def _heading(run: Run, look: Look) -> Iterator[Text]:
+    state, letter = run.state, f"Run {run.letter}: " * bool(run.letter)
+    yield Text.assemble((letter + state.start.title, look.heading), (f"  {when(state)}", look.muted))
+    yield Text(f"{state.start.id}, " * bool(letter) + state.start.target, look.muted)
+    yield from [Text(state.reason, look.error)] * bool(state.reason)
+
+
+def _section(whole: Section, look: Look, most_rows: int | None) -> Iterator[RenderableType]:
+    section = replace(whole, rows=whole.rows[:most_rows])
+    body: list[RenderableType] = [TextTable(section, section.cells(), look)] if section.rows else []
+    if left_out := len(whole.rows) - len(section.rows):
+        body.append(Text(f"And {counted(left_out, 'more row')}. {look.to_see_more}", look.muted))
+    body += map(_Sentence, section.remarks + section.findings)
+    charts = list(islice(section.charts(), most_rows and _MOST_CHARTS + 1))
+    body += [TextChart(chart, look) for chart in charts[: most_rows and _MOST_CHARTS]]
+    if most_rows and charts[_MOST_CHARTS:]:
+        body.append(Text(f"There are more charts. {look.to_see_more}", look.muted))
+    if section.title:
+        yield from (Text(), _Sentence(section.title, look.heading), *body)
+    elif body:
+        yield Padding(Group(*body), (bool(section.rows), 0, 0, 2), expand=False)
+
+
+def _scans(analysis: Analysis, look: Look) -> Iterator[RenderableType]:
     """A step that was asked only to scan is shown in full, and the others as a map."""
-    for result in (one for one in state.results if "files" in one.metrics):
-        title = Text(f"\n{Series([result]).layout}, {result.state} (step {result.step}, {result.task})", look.heading)
-        if result.task == "scan":
-            yield from (title, ScanDetails(result, look))
-        elif result.volume_map:
-            yield from (title, VolumePicture(result.volume_map, look))
+    for one in (one for one in analysis.series if one.task in ("age", "scan", "defrag")):
+        title = Text(f"\n{one.place}, {one.state} (step {one.step}, {one.task})", look.heading)
+        if one.task == "scan":
+            yield from (title, ScanDetails(one.first, look))
+        elif one.first.volume_map:
+            yield from (title, VolumePicture(one.first.volume_map, look))
 
 
-def _unfinished(state: RunState, look: Look) -> Iterator[Text]:
-    for build in state.builds:
-        if build.error:
-            yield Text(
-                f"{build.info.title} {'failed' if build.ready else 'could not be built'}: {build.error}", look.error
-            )
-    causes: dict[tuple[str, str, str], dict[str, None]] = {}
-    for step in state.steps:
-        told = (NOT_ASKED_FOR, state.builds[step.info.build].error or None)
-        if step.status in ("failed", "stopped", "skipped") and step.reason not in told:
-            name = step.info.task if step.status == "skipped" else step.info.title
-            causes.setdefault((step.status, state.builds[step.info.build].info.title, step.reason), {})[name] = None
-    for (status, layout, reason), names in causes.items():
-        ending = f": {reason.rstrip('.')}." if reason else "."
-        yield Text(
-            f"{status.capitalize()} on {layout}: {', '.join(names)}{ending}", look.error if status == "failed" else ""
-        )
-
-
-def _notes(state: RunState, look: Look) -> Iterator[Text]:
-    for warning in dict.fromkeys(warning for result in state.results for warning in result.warnings):
-        yield explained(warning, look)
-    for condition in dict.fromkeys(word for result in state.results for word in result.conditions):
-        yield Text(f"{condition}: {CONDITIONS.get(condition, '')}", look.muted)
-    yield from (Text(notice, look.muted) for notice in dict.fromkeys(state.notices))
+def _note(note: Note, look: Look) -> Text:
+    tone = {"error": look.error, "muted": look.muted}.get(note.tone, "")
+    term = (note.term, look.warning if note.tone == "warning" else tone)
+    return Text.assemble(term, (f"{': ' * bool(note.term)}{note.text}", tone))

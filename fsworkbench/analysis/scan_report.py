@@ -13,13 +13,13 @@ from fsworkbench.analysis.look import Look, bar, explained
 from fsworkbench.analysis.series import Series
 from fsworkbench.plan.units import counted, format_share, format_size
 from fsworkbench.record.events import VolumeMap
-from fsworkbench.record.state import Result
+from fsworkbench.record.results import Result
 
 _BAR = 24
 
 
 def scan_report(result: Result) -> Group:
-    look, files, text = Look(), counted(int(result.metrics["files"]), "file"), Series([result]).text
+    look, files, text = Look(), counted(int(result.metrics["files"]), "file"), Series.of(result).text
     title = f"{_printable(result.params['path'])} ({result.params['filesystem']}): {files}, {text('file_bytes')}"
     doubts = (explained(warning, look) for warning in result.warnings if warning != "partial-cpu")
     return Group(Text(title, look.heading), ScanDetails(result, look), *doubts)
@@ -51,7 +51,7 @@ class ScanDetails:
             yield VolumePicture(self.result.volume_map, self.look)
 
     def _space(self) -> Iterator[Text]:
-        metrics, text = self.result.metrics, Series([self.result]).text
+        metrics, text = self.result.metrics, Series.of(self.result).text
         if metrics.get("compression_saving"):
             yield Text(
                 f"They take {text('stored_bytes')}. Compression saves {text('compression_saving')}, "
@@ -61,7 +61,7 @@ class ScanDetails:
             yield Text(f"They take {text('stored_bytes')}.")
 
     def _files(self, plain: bool) -> Iterator[RenderableType]:
-        metrics, histograms, text = self.result.metrics, self.result.histograms, Series([self.result]).text
+        metrics, histograms, text = self.result.metrics, self.result.histograms, Series.of(self.result).text
         torn = counted(int(metrics["fragmented_files"]), "fragmented file")
         yield Text(f"{text('fragmented_bytes_share')} of the data is in {torn}.")
         yield Text(
@@ -96,7 +96,7 @@ class ScanDetails:
         yield self._table(("Fragments", "Size"), rows, last="")
 
     def _free_space(self, plain: bool) -> Iterator[RenderableType]:
-        metrics, histograms, text = self.result.metrics, self.result.histograms, Series([self.result]).text
+        metrics, histograms, text = self.result.metrics, self.result.histograms, Series.of(self.result).text
         if "free_extents" in metrics:
             extents = counted(int(metrics["free_extents"]), "extent")
             yield Text(f"\nThe filesystem has {text('free_bytes')} free, in {extents}.", self.look.heading)

@@ -1,21 +1,70 @@
-"""Sorts a run's results into tables, each with its findings in sentences."""
+"""Sorts the results of one or more runs into tables, each with its findings and its charts."""
+
+from collections.abc import Iterator, Sequence
 
 from fsworkbench.analysis import aging, compression
-from fsworkbench.analysis.benchmarks import benchmarks
-from fsworkbench.analysis.series import series_of
-from fsworkbench.analysis.table import Column, Section
+from fsworkbench.analysis.benchmarks import BenchTable
+from fsworkbench.analysis.comparing.grid import Grid, grids
+from fsworkbench.analysis.runs import Run, what_differs
+from fsworkbench.analysis.series import Series, series_in
+from fsworkbench.analysis.table import LAYOUT, Section, of_words
+from fsworkbench.analysis.view import View
+from fsworkbench.errors import InputError
+from fsworkbench.plan.chart import Chart
 from fsworkbench.record.events import RAW
-from fsworkbench.record.state import Result
 
 
-def sections(results: list[Result], in_detail: bool = False) -> list[Section]:
-    series = series_of(results)
-    several = len({one.layout for one in series if one.first.task != "compress" and one.first.state != RAW}) > 1
-    layout = [Column("Layout", lambda series: series.layout, is_label=True)] * several
-    found = [*benchmarks([one for one in series if one.first.task == "bench"], layout, in_detail)]
-    if aged := [one for one in series if one.first.task == "age"]:
-        found += aging.aging(aged, layout)
-    if scanned := [one for one in series if "files" in one.first.metrics]:
-        found.append(aging.fragmentation(scanned, layout))
-    found += aging.cures([one for one in series if one.first.task == "defrag"])
-    return found + list(compression.tables([one for one in series if one.first.task == "compress"]))
+class Analysis:
+    """`most_rows` is how many of a table's rows will be shown, which saves reading the others."""
+
+    def __init__(self, runs: Sequence[Run], view: View, most_rows: int | None = None) -> None:
+        self.runs, self.view, self._most_rows = runs, view, most_rows
+        everything = [one for run in runs for one in series_in(run)]
+        self.series = view.chosen(everything)
+        if everything and not self.series:
+            raise InputError(f"No result fits {' and '.join(view.where)}.")
+        if view.metric and self.series and not any(one.values(view.metric) for one in self._samples()):
+            raise InputError(f"No benchmark here measured {view.metric}.")
+        self._metric = runs[0].state.start.metric if view.metric is None else view.metric
+
+    def _samples(self) -> Iterator[Series]:
+        return (grid.rows[0] for grid in grids(self._of("bench") + self._of("compress")))
+
+    def _of(self, task: str) -> list[Series]:
+        return [one for one in self.series if one.task == task]
+
+    def tables(self, task: str = "bench") -> Iterator[BenchTable]:
+        wishes = [Chart.model_validate(chart) for chart in self.runs[0].state.start.charts]
+        found: list[Grid] = grids(self._of(task), self._metric)
+        return (BenchTable(grid, self.view, wishes, self._most_rows) for grid in found)
+
+    def tested_codecs(self) -> Iterator[BenchTable]:
+        """With one repeat in one run, there is nothing to add to the codecs' own table."""
+        return (one for one in self.tables("compress") if self.runs[1:] or one.grid.rows[0].results[1:])
+
+    def sections(self) -> Iterator[Section]:
+        if self.runs[1:] and (differing := what_differs(self.runs)):
+            headings = ["", *(f"Run {run.letter}" for run in self.runs)]
+            rows = [[name, *(value or "none" for value in values)] for name, values in differing.items()]
+            yield of_words("What else differs between the runs", headings, rows)
+        for table in self.tables():
+            yield from table.sections()
+        several = len({one.place for one in self.series if one.task != "compress" and one.state != RAW}) > 1
+        layout, in_order = [LAYOUT] * several, self.view.in_order
+        if aged := self._of("age"):
+            yield from aging.aging(in_order(aged), layout)
+        if scanned := [one for one in self.series if one.task in ("age", "scan", "defrag")]:
+            yield aging.fragmentation(in_order(scanned), layout)
+        yield from aging.cures(in_order(self._of("defrag")), self.view.in_full)
+        yield from compression.tables(in_order(self._of("compress")))
+        for table in self.tested_codecs() if self.view.statistics else ():
+            yield from table.sections()
+
+    def features(self) -> Iterator[Section]:
+        """Where there are several filesystems to choose from."""
+        built = (build.ready for run in self.runs for build in run.state.builds)
+        offers = {ready.filesystem: ready.offers for ready in built if ready and ready.offers}
+        if len(offers) > 1:
+            names = next(iter(offers.values()))
+            rows = [[name.replace("_", " "), *(one.get(name, "") for one in offers.values())] for name in names]
+            yield of_words("What each filesystem offers", ["", *offers], rows)

@@ -4,20 +4,10 @@ import math
 from collections.abc import Sequence
 from statistics import mean, stdev
 
-from fsworkbench.record.events import Metrics
-
 _LEAST_REPEATS = 3
 NOISY = 0.1
 _Z = 1.959964
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447)
-
-
-def leading_metric(metrics: Metrics) -> str:
-    """The figure by which a workload is judged. A command does a fixed piece of work, so for it that is the time."""
-    sides = [name for name in ("read_bytes_per_s", "write_bytes_per_s") if name in metrics]
-    if "ops_per_s" in metrics and "latency_p50_s" not in metrics:
-        return "elapsed_s"
-    return sides[0] if len(sides) == 1 or (sides and "ops_per_s" not in metrics) else "ops_per_s"
 
 
 def variation(values: Sequence[float]) -> float:

@@ -13,6 +13,7 @@ from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.log import Reader
 from fsworkbench.record.requests import Request, send
+from fsworkbench.record.results import result_of
 from fsworkbench.record.state import RunState
 
 _HEARTBEAT_S = 15
@@ -47,9 +48,9 @@ def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
             return f"  failed: {event.error}"
         case events.StepStarted() if state.step:
             return f"  {state.step.info.title} ({event.state})"
-        case events.Measurement():
+        case events.Measurement() if state.step:
             warnings = f"  [{' '.join(event.warnings)}]" if event.warnings else ""
-            return f"    {', '.join(headline(Series(state.results[-1:])))}{warnings}"
+            return f"    {', '.join(headline(Series.of(result_of(state, state.step, event))))}{warnings}"
         case events.StepEnded() if event.status != "done":
             return f"    {event.status}{f': {event.reason}' if event.reason else ''}"
         case events.Notice():

@@ -51,11 +51,14 @@ def run(
     """Carry out PLAN, a preset's name or a file, on one target."""
     from fsworkbench.cli.targets import TargetOptions, choose_target
     from fsworkbench.layouts.site import NO_RUN_YET
-    from fsworkbench.plan.document import load_plan
+    from fsworkbench.plan.document import load_plan, preset_paths
     from fsworkbench.preflight.schedule import prepare
     from fsworkbench.record.requests import Order
 
     order = Order(plan=load_plan(plan, scale, settings), target=choose_target(TargetOptions(**where)))
+    if plan.lower() in preset_paths():
+        order.preset = [plan.lower(), *(["--scale", scale] if scale else [])]
+        order.preset += [word for setting in settings for word in ("--set", setting)]
     order.granted |= {"reads"} if allow_reads else set()
     order.granted |= {"commands"} if allow_commands else set()
     if dry_run:
@@ -169,6 +172,7 @@ def _start(order: "Order | Resumption", as_json: bool, detach: bool, plain: bool
 
 def watch(folder: "RunFolder", as_json: bool, plain: bool, interrupt_stops: bool) -> int:
     from fsworkbench.analysis.report import report
+    from fsworkbench.analysis.runs import Run
     from fsworkbench.cli.progress import follow
     from fsworkbench.record.summary import summary
 
@@ -178,7 +182,7 @@ def watch(folder: "RunFolder", as_json: bool, plain: bool, interrupt_stops: bool
     if as_json:
         print_json(summary(state))
     else:
-        print_rich("", report(state))
+        print_rich("", report([Run(state)]))
         say(f"\nSaved in {folder.path}")
     if state.reason:
         warn(f"The run {'was interrupted' if state.status == 'interrupted' else state.status}: {state.reason}")
@@ -188,6 +192,7 @@ def watch(folder: "RunFolder", as_json: bool, plain: bool, interrupt_stops: bool
 def open_screens(folder: "RunFolder | None" = None) -> int:
     """Afterwards, the terminal keeps the results, or the way back to a run that goes on."""
     from fsworkbench.analysis.report import report
+    from fsworkbench.analysis.runs import Run
     from fsworkbench.record.log import read_run
     from fsworkbench.tui.app import Workbench
 
@@ -200,7 +205,7 @@ def open_screens(folder: "RunFolder | None" = None) -> int:
         say("The layout stays mounted." if state.waiting else "The run goes on.")
         say(f"  Go back:  fsworkbench attach {folder.id}\n  End it:   fsworkbench stop {folder.id}")
     else:
-        print_rich(report(state))
+        print_rich(report([Run(state)]))
         say(f"\nSaved in {folder.path}")
     return state.exit_code
 

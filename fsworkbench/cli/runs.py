@@ -2,7 +2,7 @@
 
 import click
 
-from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say, warn
+from fsworkbench.cli.output import json_option, print_json, print_table, say, warn
 from fsworkbench.cli.run import plain_option, watch
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record.folder import find_run
@@ -14,36 +14,18 @@ _run = click.argument("run", default="last")
 @json_option
 def runs(as_json: bool) -> None:
     """List the saved runs, newest first."""
-    from fsworkbench.record.log import read_all_runs
-    from fsworkbench.record.summary import heading
+    from fsworkbench.record.log import list_runs
 
-    found, damaged = read_all_runs()
+    found, damaged = list_runs()
     if as_json:
-        print_json([heading(state) | {"path": str(folder.path)} for folder, state in found])
+        print_json([run.document() | {"path": str(folder.path)} for folder, run in found])
     elif found:
-        rows = [(folder.id, state.status, f"{state.start.title} ({state.start.target})") for folder, state in found]
+        rows = [(folder.id, run.status, f"{run.title} ({run.target})") for folder, run in found]
         print_table(("Run", "Status", "What"), rows)
     else:
         say("There are no runs yet. `fsworkbench demo` makes one.")
     for problem in damaged:
         warn(problem)
-
-
-@click.command()
-@_run
-@click.option("--details", is_flag=True, help="Add each benchmark's latency, CPU in parts, and disks.")
-@json_option
-def show(run: str, details: bool, as_json: bool) -> None:
-    """Print the results of RUN: an id, its start, a folder, or `last`."""
-    from fsworkbench.analysis.report import report
-    from fsworkbench.record.log import read_run
-    from fsworkbench.record.summary import summary
-
-    state = read_run(find_run(run))
-    if as_json:
-        print_json(summary(state))
-    else:
-        print_rich(report(state, in_detail=details))
 
 
 @click.command()
@@ -87,4 +69,4 @@ def cleanup() -> int:
     return exit_code
 
 
-COMMANDS = (runs, show, attach, stop, cleanup)
+COMMANDS = (runs, attach, stop, cleanup)

@@ -5,7 +5,7 @@ from pathlib import Path
 from fsworkbench.host.mounts import mount_of
 from fsworkbench.layouts import registry
 from fsworkbench.record.events import Measurement
-from fsworkbench.record.state import Result
+from fsworkbench.record.results import Result
 from fsworkbench.tasks.scan import scan_files
 from fsworkbench.tasks.workspace import Workspace
 

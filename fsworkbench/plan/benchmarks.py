@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.fields import Count, Duration, FixedSize, Rate, Share, Size, Table, Text, Word, validate
+from fsworkbench.plan.fields import ANY_ROOM, Count, Duration, FixedSize, Rate, Share, Size, Table, Text, Word, validate
 from fsworkbench.plan.steps import MAX_SIZE, RATE_MEANING, Data, Probe
 from fsworkbench.plan.toml_file import read_toml
-from fsworkbench.plan.units import KIB, MIB, counted, format_share, spell_size
+from fsworkbench.plan.units import KIB, MIB, TIB, counted, format_share, spell_size
 from fsworkbench.plan.workloads import MAX_FILES, MAX_WORKERS, Workload, preset_workloads
 
 MAX_REPEATS = 1000
@@ -46,7 +46,7 @@ class Bench(Probe):
     workload: Annotated[Text, BeforeValidator(workload_word)] = Field(
         "seq-read", description="What to time. Files to be read or overwritten are written first, untimed."
     )
-    repeats: Count = Field(3, ge=1, le=MAX_REPEATS, description="How many times to measure.")
+    repeats: Count = Field(5, ge=1, le=MAX_REPEATS, description="How many times to measure. A finding needs 4.")
     warmup: Count = Field(0, ge=0, le=100, description="Repeats to run first, and drop.")
     precision: Share = Field(
         0, ge=0, le=0.5, description="Add repeats until the mean is known this well, with 95% confidence."
@@ -120,6 +120,7 @@ class Blocks(Requests):
     cache: Annotated[Literal["direct", "cold", "warm"], Word] = Field(
         "direct", description="direct goes round the page cache, cold empties it before each pass, warm fills it first."
     )
+    remount: bool = Field(False, description="Unmount and mount a layout of ours before each repeat.")
     files: Count | None = Field(None, ge=1, le=_MAX_BLOCK_FILES, description="Files in all. By default one a worker.")
     file_size: FixedSize = Field(None, ge=512, description="In place of files: as many of this size as make up size.")
     visit: FixedSize = Field(MIB, ge=1, description="What random work moves in one file before it picks the next.")
@@ -131,14 +132,15 @@ class Blocks(Requests):
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
 
     @model_validator(mode="after")
-    def _has_whole_files(self) -> Self:
+    def _has_whole_files(self, info: ValidationInfo) -> Self:
         if self.files and self.file_size:
             raise InputError("files and file_size say the same thing twice. Remove one.")
         if self.files and self.files < self.workers:
             raise InputError(f"files must be at least {self.workers}, so that each worker has one.")
         if self.file_size and not self.block <= self.file_size <= self.size // self.workers:
             raise InputError("file_size must be at least one block, and at most a worker's share of size.")
-        if self.file_count > _MAX_BLOCK_FILES:
+        # A relative size is known only on a target.
+        if self.file_count > _MAX_BLOCK_FILES and (info.context is not ANY_ROOM or self.size < TIB // 100):
             raise InputError(f"file_size must be larger: it gives over {_MAX_BLOCK_FILES:,} files, which is the limit.")
         if self.size < self.block * self.file_count:
             need = spell_size(self.block * self.file_count)
@@ -152,6 +154,8 @@ class Blocks(Requests):
         for key in ("block", "skip")[: 1 + bool(self.gap)]:
             if self.cache == "direct" and getattr(self, key) % 512:
                 raise InputError(f'direct I/O needs a {key} that is a multiple of 512. Write 4K, or cache = "cold".')
+        if self.remount and self.cache == "warm":
+            raise InputError('remount empties the cache. Remove it, or cache = "warm".')
         if self.workload == "commit" and self.depth > 1:
             raise InputError(
                 "depth must be 1 for commit: each waits for the one before. For more at once, add workers."
@@ -291,6 +295,7 @@ class Copy(Bench):
     source: Text = Field("", description="A file or folder of your own, which is only read. By default, generated.")
     size: Size = Field(256 * MIB, ge=512, le=MAX_SIZE, description="Of what is generated.")
     files: Count = Field(1, ge=1, le=MAX_FILES, description="1 is one large file. More make a tree, of mixed sizes.")
+    folders: Count | None = Field(None, ge=1, description="About how many hold them. By default one for 16 files.")
     data: Data = Field("random", description="What is generated. random does not compress.")
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
     rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)

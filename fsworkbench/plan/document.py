@@ -10,8 +10,10 @@ from pydantic import BeforeValidator, Field
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
 from fsworkbench.plan.anchoring import anchored
+from fsworkbench.plan.chart import Chart, MetricName
 from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, listed, validate
 from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.ranges import with_ranges_listed
 from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
 from fsworkbench.plan.tasks import model_of
 from fsworkbench.plan.toml_file import read_toml
@@ -29,38 +31,52 @@ class Plan(Model):
     description: Text = ""
     seed: Count = Field(default=1, ge=0, le=2**63 - 1)
     stuck_after: Duration = Field(default=None, ge=1)
+    rounds: Count = Field(default=1, ge=1, le=100)
+    metric: MetricName = ""
     layout: Tables = Field(default_factory=list)
     step: Tables = Field(default_factory=list)
+    chart: Tables = Field(default_factory=list)
     scale: dict[str, Table] = Field(default_factory=dict)
 
     def layouts(self) -> list[Layout]:
         found: list[Layout] = []
         for number, table in enumerate(self.layout or [{}], 1):
-            found += sweep_layout(table, f"layout {number}")
+            found += sweep_layout(with_ranges_listed(table, f"layout {number}"), f"layout {number}")
             require_within_limit(len(found), "The plan")
         return found
 
-    def sequences(self, changes: Table | None = None) -> list[list[SweptStep]]:
-        """`changes` are a layout's `steps`."""
+    def sequences(self, layout: Layout | None = None) -> list[list[SweptStep]]:
+        """With the layout's own `steps` and `memory`."""
+        changes, memory = (layout.steps, layout.memory) if layout else ({}, None)
         sweeps: list[list[SweptStep]] = []
         total = 0
-        for number, table in enumerate(_changed(self.step, changes or {}), 1):
-            sweeps.append(sweep_step(table, number, f"step {number}"))
+        for number, table in enumerate(_changed(self.step, changes), 1):
+            sweeps.append(sweep_step(table, number, f"step {number}", memory))
             total += len(sweeps[-1])
             require_within_limit(total, "The plan")
         return sequences(sweeps)
 
+    def charts(self) -> list[Chart]:
+        charts = [validate(Chart, table, f"chart {number}") for number, table in enumerate(self.chart, 1)]
+        names = [str(table["name"]) for table in self.step if "name" in table]
+        for number, chart in enumerate(charts, 1):
+            for name in set(chart.step) - set(names):
+                raise InputError(f"chart {number}: no step is named '{name}'. {suggest(name, names)}")
+        return charts
+
     def check(self) -> None:
+        self.charts()
         lengths: dict[str, int] = {}
         total = 0
         for layout in self.layouts():
-            if (key := repr(layout.steps)) not in lengths:
-                lengths[key] = sum(map(len, self.sequences(layout.steps)))
-            total += lengths[key]
+            if (key := repr((layout.steps, layout.memory))) not in lengths:
+                lengths[key] = sum(map(len, self.sequences(layout)))
+            total += lengths[key] * self.rounds
             require_within_limit(total, "The plan")
 
     def to_toml(self) -> str:
-        return tomli_w.dumps({key: value for key, value in self.model_dump().items() if value or key == "seed"})
+        table = self.model_dump(exclude={"rounds"} if self.rounds == 1 else None)
+        return tomli_w.dumps({key: value for key, value in table.items() if value or key == "seed"})
 
 
 def _changed(steps: list[Table], changes: Table) -> list[Table]:

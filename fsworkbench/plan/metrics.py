@@ -1,6 +1,6 @@
 """Every figure that a result can hold: its name, its unit and what it means."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from fsworkbench.errors import InputError, suggest
@@ -80,6 +80,8 @@ METRICS = _Metrics(
     traced_requests=Metric(_COUNT, "Requests in the block trace"),
     lost_events=Metric(_COUNT, "Requests that the trace had no room for"),
     ops_per_cpu_s=Metric(_COUNT, "Operations for each CPU second"),
+    cpu_load=Metric(_SHARE, "CPU time, as a share of what all the cores had in that time"),
+    ops_per_cpu_percent=Metric(_COUNT, "Operations a second, for each percent of that load"),
     bytes_per_cpu_s=Metric(_YIELD, "Bytes for each CPU second"),
     depth_reached=Metric(
         _COUNT, "Requests that a worker mostly had in flight; above 2, rounded down to a power of two"
@@ -164,6 +166,40 @@ OF_EACH_DISK = {
     "mean_request_s": Metric(_TIME, "The mean time that one took, from the disk's queue to its end"),
     "busy_share": Metric(_SHARE, "The share of the time in which it had a request"),
 }
+
+
+def leading_metric(metrics: Collection[str]) -> str:
+    """The figure by which a workload is judged. A command does a fixed piece of work, so for it that is the time."""
+    sides = [name for name in ("read_bytes_per_s", "write_bytes_per_s") if name in metrics]
+    if "ops_per_s" in metrics and "latency_p50_s" not in metrics:
+        return "elapsed_s"
+    return sides[-1] if len(sides) == 1 or (sides and "ops_per_s" not in metrics) else "ops_per_s"
+
+
+_TITLES = {
+    "read_bytes_per_s": "read speed",
+    "write_bytes_per_s": "write speed",
+    "ops_per_s": "operations a second",
+    "elapsed_s": "time",
+    "cpu_s": "CPU time",
+    "cpu_load": "CPU load",
+    "ops_per_cpu_percent": "ops/s per CPU %",
+    "ops_per_cpu_s": "ops per CPU s",
+    "bytes_per_cpu_s": "bytes per CPU s",
+    "fragmented_bytes_share": "data fragmented",
+}
+
+
+def title_of(name: str) -> str:
+    return _TITLES.get(name) or name.replace("_per_s", " a second").removesuffix("_s").replace("_", " ")
+
+
+def is_time(name: str) -> bool:
+    return METRICS[name].unit is _TIME
+
+
+def is_share(name: str) -> bool:
+    return METRICS[name].unit is _SHARE
 
 
 def format_metric(name: str, value: float) -> str:

@@ -1,15 +1,18 @@
 """A list is a sweep, and lists multiply: from tables as written to one table a combination."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.codec import REFERENCE
-from fsworkbench.plan.fields import Table, validate
+from fsworkbench.plan.fields import ANY_ROOM, Table, validate
 from fsworkbench.plan.layout import VOLUME_KEYS, Layout
+from fsworkbench.plan.ranges import with_ranges_listed
 from fsworkbench.plan.steps import Change, Compress, Probe, Step
 from fsworkbench.plan.tasks import parse_step
+from fsworkbench.plan.units import parse_size
 
 MAX_STEPS = 10_000
 _LISTS_BY_NATURE = ("only", "expect")
@@ -22,14 +25,24 @@ class SweptStep:
     number: int
     table: Table
     step: Step
-    variant: str
+    values: dict[str, str]  # Those that are swept, as they were written.
     follows: "SweptStep | None" = None  # The change of state that this is an `every_state` repeat for.
     is_reference: bool = False  # It was added to the codecs that were asked for.
 
     @property
+    def variant(self) -> str:
+        return ", ".join(f"{key}={value}" for key, value in self.values.items())
+
+    @property
+    def relative_size(self) -> str:
+        """Such as `50% free`, which is the same work whatever it comes to."""
+        size = str(self.table.get("size", ""))
+        return size if size.lower().strip().endswith(("ram", "free")) else ""
+
+    @property
     def title(self) -> str:
         """The step's own title, and the swept values that it does not already show."""
-        extra = [pair for pair in self.variant.split(", ") if pair and pair.partition("=")[0] not in self.step.in_title]
+        extra = [f"{key}={value}" for key, value in self.values.items() if key not in self.step.in_title]
         return " ".join([self.step.title, *extra])
 
 
@@ -70,16 +83,25 @@ def distinct(layouts: list[Layout]) -> list[Layout]:
     return list({repr(layout): layout for layout in layouts}.values())
 
 
-def sweep_step(table: Table, number: int, where: str) -> list[SweptStep]:
+def sweep_step(table: Table, number: int, where: str, memory_bytes: int | None = None) -> list[SweptStep]:
     def swept(one: Table) -> SweptStep:
-        variant = ", ".join(f"{key}={one[key]}" for key in swept_keys(table) if len(table[key]) > 1)
-        return SweptStep(number, one, parse_step(one, where), variant)
+        values = {key: str(one[key]) for key in swept_keys(table) if len(table[key]) > 1}
+        return SweptStep(number, one, parse_step(one, where), values)
 
-    steps = [swept(one) for one in combinations(table, where)]
+    table = with_ranges_listed(table, where, memory_bytes)
+    tables = combinations(table, where)
+    steps = [swept(one) for one in list(filter(_holds_a_block, tables)) or tables]
     if isinstance(steps[0].step, Compress) and not any(getattr(one.step, "codec", "") == REFERENCE for one in steps):
         references = combinations(table | {"codec": REFERENCE, "force": False}, where)
         steps[:0] = [replace(swept(one | {"expect": []}), is_reference=True) for one in references]
     return steps
+
+
+def _holds_a_block(table: Table) -> bool:
+    """A grid of blocks by sizes has a corner where the block is the larger."""
+    with suppress(KeyError, InputError):
+        return parse_size(table["block"], ANY_ROOM) <= parse_size(table["size"], ANY_ROOM)
+    return True
 
 
 def sequences(steps: list[list[SweptStep]]) -> list[list[SweptStep]]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.fields import Model
-from fsworkbench.plan.units import MIB, TIB, counted, format_rate, format_size, parse_size
+from fsworkbench.plan.units import MIB, TIB, counted, format_rate, format_size, parse_size, spell_size
 
 DEFAULT_SCRATCH = Path("/var/tmp")
 MAX_VIRTUAL_DISKS = 64
@@ -25,6 +25,13 @@ class Limit(Model):
         parts = [f"{self.iops} IOPS"] if self.iops else []
         return " and ".join(parts + ([format_rate(self.bytes_per_s)] if self.bytes_per_s else []))
 
+    @property
+    def argument(self) -> str:
+        parts = [f"{self.iops}iops"] if self.iops else []
+        if rate := self.bytes_per_s:
+            parts.append(f"{rate / 1e6:f}".rstrip("0").rstrip(".") + "MB/s" if rate < 1e12 else f"{rate // 10**9}GB/s")
+        return ",".join(parts)
+
 
 HDD = Limit(iops=300, bytes_per_s=150_000_000)
 
@@ -35,6 +42,10 @@ class Directory(Model):
 
     def __str__(self) -> str:
         return f"directory {self.path}"
+
+    @property
+    def arguments(self) -> list[str]:
+        return ["--dir", str(self.path)]
 
 
 class Virtual(Model):
@@ -47,6 +58,12 @@ class Virtual(Model):
     def __str__(self) -> str:
         disks = f"{counted(self.count, 'virtual disk')} of {format_size(self.size_bytes)}"
         return f"{disks}, limited to {self.limit}" if self.limit else disks
+
+    @property
+    def arguments(self) -> list[str]:
+        limit = ["--limit", self.limit.argument] if self.limit else []
+        scratch = ["--scratch", str(self.scratch)] * (self.scratch != DEFAULT_SCRATCH)
+        return ["--virtual", f"{self.count}x{spell_size(self.size_bytes)}", *limit, *scratch]
 
 
 class Pick(Model):
@@ -67,6 +84,13 @@ class Disks(Model):
 
     def __str__(self) -> str:
         return ", ".join(pick.path for pick in self.picks) + ", only read" * self.read_only
+
+    @property
+    def arguments(self) -> list[str]:
+        """Consent is left out: whoever runs them has to look the ids up."""
+        erase = [] if self.read_only else ["--erase", "ID"]
+        named = [word for pick in self.picks for word in ("--disk", pick.path, *erase)]
+        return named + ["--read-only"] * self.read_only
 
 
 Target = Annotated[Directory | Virtual | Disks, Field(discriminator="kind")]

@@ -18,6 +18,7 @@ from fsworkbench.plan.target import Directory, Disks, Limit, Target, Virtual
 from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
 from fsworkbench.preflight.fit import PlannedStep, plan_steps
 from fsworkbench.preflight.places import Place, bare_place, directory_place, layout_places
+from fsworkbench.preflight.rounds import turns
 from fsworkbench.record.events import NOT_ASKED_FOR, BuildInfo
 
 
@@ -131,17 +132,18 @@ def draw_up(
     else:
         places, dropped = layout_places(plan.layouts(), schedule.disk_bytes)
         schedule.notices.extend(dropped)
-    outlines, sequences = _bare_outline(plan, schedule, places), {}
+    outlines, sequences = list[Build](), {}
     for place in places:
-        changes, flaw = place.layout.steps if place.layout else {}, flaw_of(place)
-        if repr(changes) not in sequences:
-            sequences[repr(changes)] = plan.sequences(changes)
+        own, flaw = repr(place.layout and (place.layout.steps, place.layout.memory)), flaw_of(place)
+        if own not in sequences:
+            sequences[own] = plan.sequences(place.layout)
         outlines += _worth_building(
             [
                 _outline(place, [one for one in sequence if not place.layout or not _is_raw(one)], flaw)
-                for sequence in sequences[repr(changes)]
+                for sequence in sequences[own]
             ]
         )
+    outlines = _bare_outline(plan, schedule, places) + _in_rounds(outlines, plan)
     if outlines[0].place.is_bare:
         outlines[1:] = [build for build in outlines[1:] if build.steps]
     idle = hold and not any(build.live_steps for build in outlines) and not outlines[-1].place.is_bare
@@ -155,6 +157,13 @@ def draw_up(
             schedule.builds.append(_with_actions(build, schedule, erased))
             erased = max(erased, schedule.builds[-1].disk_count)
     return schedule
+
+
+def _in_rounds(builds: list[Build], plan: Plan) -> list[Build]:
+    return [
+        replace(builds[at], info=builds[at].info.model_copy(update={"round": number, "place": at + 1}))
+        for number, at in turns(len(builds), plan.rounds, plan.seed)
+    ]
 
 
 def _is_raw(swept: SweptStep) -> bool:

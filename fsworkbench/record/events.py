@@ -45,18 +45,24 @@ class VolumeMap(Data):
 
 
 class BuildInfo(Data):
-    """One build of a layout. `variant` names the swept aging or defrag values, when there is a build for each."""
+    """One build of a layout. `variant` names the swept aging or defrag values, when there is a build for each.
+
+    `place` is where it stands in the plan, whatever the order of its round.
+    """
 
     label: str
     variant: str = ""
+    round: int = 1
+    place: int = 0
 
     @property
     def title(self) -> str:
-        return f"{self.label} ({self.variant})" if self.variant else self.label
+        about = ", ".join(filter(None, (self.variant, f"round {self.round}" * (self.round > 1))))
+        return f"{self.label} ({about})" if about else self.label
 
 
 class StepInfo(Data):
-    """`id` is unique in the run. `number` is the step's place in the plan."""
+    """`id` is unique in the run. `number` is the step's place in the plan. `swept` is as the plan wrote it."""
 
     id: int
     build: int
@@ -64,9 +70,13 @@ class StepInfo(Data):
     task: str
     title: str
     skip_reason: str = ""
+    swept: dict[str, str] = Field(default_factory=dict)
+    relative_size: str = ""
 
 
 class RunStarted(Data):
+    """`metric` and `charts` are the plan's. The arguments of `run` repeat it; only a preset has some for the plan."""
+
     kind: Literal["run-started"] = "run-started"
     format: int = FORMAT
     id: str
@@ -75,6 +85,11 @@ class RunStarted(Data):
     conditions: list[str]
     host: dict[str, Any]
     notices: list[str]
+    description: str = ""
+    metric: str = ""
+    charts: list[dict[str, Any]] = Field(default_factory=list)
+    plan_arguments: list[str] = Field(default_factory=list)
+    target_arguments: list[str] = Field(default_factory=list)
     builds: list[BuildInfo]
     steps: list[StepInfo]
 
@@ -102,6 +117,7 @@ class BuildReady(Data):
     devices: list[str]
     params: dict[str, Any] = Field(default_factory=dict)
     settings: dict[str, str] = Field(default_factory=dict)
+    offers: dict[str, str] = Field(default_factory=dict)
     resync_s: float | None = None
     conditions: list[str] = Field(default_factory=list)
 

@@ -5,12 +5,15 @@ import os
 import pwd
 import secrets
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from fsworkbench.errors import InputError
+
+PLAN_FILE = "plan.toml"
 
 
 def runs_home() -> Path:
@@ -44,8 +47,16 @@ class RunFolder:
         return self.path / "checkpoint.json"
 
     @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def table(self) -> Path:
+        return self.path / "results.csv"
+
+    @property
     def plan(self) -> Path:
-        return self.path / "plan.toml"
+        return self.path / PLAN_FILE
 
     @property
     def order(self) -> Path:
@@ -76,6 +87,15 @@ class RunFolder:
     def lock(self) -> Path:
         return self.path / "lock"
 
+    def owns(self, name: str) -> bool:
+        """Whether this is a run's folder, and a file of that name is the run's own."""
+        own = (self.checkpoint, self.order, self.journal, self.summary, self.table)
+        return os.path.exists(self.events) and self.path / name in own
+
+    def is_being_made(self) -> bool:
+        """The log is the last thing that a runner puts there."""
+        return not os.path.exists(self.events) and self.is_alive()
+
     def is_alive(self) -> bool:
         """A runner is alive while it holds its lock. The kernel lets go of it however the runner ends."""
         try:
@@ -88,11 +108,14 @@ class RunFolder:
         return False
 
 
+def all_folders() -> list[RunFolder]:
+    home = runs_home()
+    return [RunFolder(path) for path in sorted(home.iterdir()) if os.path.isdir(path)] if home.is_dir() else []
+
+
 def all_runs() -> list[RunFolder]:
     """Newest first."""
-    home = runs_home()
-    folders = [RunFolder(path) for path in home.iterdir()] if home.is_dir() else []
-    return sorted((folder for folder in folders if os.path.isfile(folder.events)), key=_age, reverse=True)
+    return sorted((folder for folder in all_folders() if os.path.isfile(folder.events)), key=_age, reverse=True)
 
 
 def _age(folder: RunFolder) -> float:
@@ -114,20 +137,22 @@ def find_run(name: str) -> RunFolder:
         return matches[0]
     if matches:
         raise InputError(f"'{name}' fits {len(matches)} runs, such as {matches[0].id} and {matches[1].id}. Type more.")
+    if name and "/" not in name and os.path.isdir(runs_home() / name):
+        return RunFolder(runs_home() / name)  # Whoever reads it learns that it is damaged.
     if not runs:
         raise InputError(f"There are no runs in {runs_home()}. Runs started with sudo are root's.")
     raise InputError(f"There is no run '{name}'. `fsworkbench runs` lists them.")
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str | Iterable[str]) -> None:
     """A reader, or a crash, finds the old file or the new one, never a part."""
     draft = path.with_name(f".{path.name}.new")
     try:
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
-    except OSError:
+    except BaseException:
         draft.unlink(missing_ok=True)
         raise
     draft.replace(path)

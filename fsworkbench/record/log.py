@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record import events
-from fsworkbench.record.folder import RunFolder, all_runs
+from fsworkbench.record.folder import RunFolder, all_folders
+from fsworkbench.record.heading import Heading
 from fsworkbench.record.state import RunState, begin, end, fold
 
 _INTERRUPTED = events.RunEnded(
@@ -16,9 +17,16 @@ _INTERRUPTED = events.RunEnded(
 )
 
 
-class Checkpoint(BaseModel):
+class _Mark(BaseModel):
+    """The first line of a checkpoint. The second is the state as of this `offset` in the log."""
+
     offset: int
-    state: RunState
+    heading: Heading
+
+
+def checkpoint(state: RunState, offset: int) -> str:
+    mark = _Mark(offset=offset, heading=Heading.of(state))
+    return f"{mark.model_dump_json()}\n{state.model_dump_json()}\n"
 
 
 class Reader:
@@ -42,7 +50,7 @@ class Reader:
                 self.offset += len(line)
                 try:
                     entry = events.Entry.model_validate_json(line)
-                    fold(self.state, entry)
+                    fold(self.state, entry, self.offset - len(line))
                 except (ValidationError, IndexError, AssertionError):
                     self.state.notices.append(f"The event log is damaged before byte {self.offset}.")
                     continue
@@ -52,10 +60,12 @@ class Reader:
             yield events.Entry(at=self.state.updated_at, event=_INTERRUPTED)
 
     def _checkpoint(self) -> tuple[int, RunState] | None:
-        with suppress(OSError, ValidationError):
-            saved = Checkpoint.model_validate_json(self.folder.checkpoint.read_bytes())
-            if saved.state.start.format == events.FORMAT and saved.offset <= self.folder.events.stat().st_size:
-                return saved.offset, saved.state
+        with suppress(OSError, ValidationError), self.folder.checkpoint.open("rb") as saved:
+            mark = _Mark.model_validate_json(saved.readline())
+            if mark.heading.format == events.FORMAT and mark.offset <= self.folder.events.stat().st_size:
+                state = RunState.model_validate_json(saved.readline())
+                state.source = self.folder.events
+                return mark.offset, state
         return None
 
     def _first_line(self) -> tuple[int, RunState]:
@@ -65,7 +75,10 @@ class Reader:
             first = json.loads(line)
             if first["event"]["format"] != events.FORMAT:
                 raise WorkbenchError(f"The run in {self.folder.path} has a newer format. Upgrade fsworkbench.")
-            return len(line), begin(events.RunStarted.model_validate(first["event"]), float(first["at"]))
+            start = events.RunStarted.model_validate(first["event"])
+            return len(line), begin(start, float(first["at"]), self.folder.events)
+        except FileNotFoundError:
+            raise WorkbenchError(f"The run in {self.folder.path} is damaged: it has no event log.") from None
         except (ValueError, KeyError, TypeError):
             raise WorkbenchError(f"The run in {self.folder.path} is damaged: its event log has no beginning.") from None
 
@@ -76,12 +89,22 @@ def read_run(folder: RunFolder) -> RunState:
     return reader.state
 
 
-def read_all_runs() -> tuple[list[tuple[RunFolder, RunState]], list[str]]:
+def read_heading(folder: RunFolder) -> Heading:
+    """Of a run that is over, one line is enough."""
+    with suppress(OSError, ValidationError), folder.checkpoint.open("rb") as saved:
+        mark = _Mark.model_validate_json(saved.readline())
+        is_whole = mark.heading.format == events.FORMAT and mark.offset == folder.events.stat().st_size
+        if is_whole and mark.heading.status != "running":
+            return mark.heading
+    return Heading.of(read_run(folder))
+
+
+def list_runs() -> tuple[list[tuple[RunFolder, Heading]], list[str]]:
     """The runs that can be read, newest first, and what is wrong with the others."""
     found, problems = [], []
-    for folder in all_runs():
+    for folder in all_folders():
         try:
-            found.append((folder, read_run(folder)))
+            found.append((folder, read_heading(folder)))
         except (WorkbenchError, OSError) as error:
-            problems.append(explain(error))
-    return found, problems
+            problems += [] if folder.is_being_made() else [explain(error)]
+    return sorted(found, key=lambda run: run[1].started_at, reverse=True), problems

@@ -1,40 +1,29 @@
 """The fold from events to the state of a run. The runner, the screens and `show` all use this one."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from fsworkbench.plan.metrics import leading_metric
 from fsworkbench.plan.steps import FRESH
 from fsworkbench.record import events
 from fsworkbench.record.block_trace import BlockTrace
-from fsworkbench.record.events import Curve, Histogram, Metrics, RunStatus, StepStatus
+from fsworkbench.record.events import Metrics, RunStatus, StepStatus
 from fsworkbench.record.trace import Trace
 
 _LOG_LINES = 200
 _TRACES = 32
 
 
-class Result(BaseModel):
-    """The figures of one repeat of one step. These fields are a contract."""
+class Measured(BaseModel):
+    """The repeats of a step: where each is in the log, and enough of them to compare steps without reading it."""
 
-    layout: str
-    variant: str = ""
-    state: str
-    step: int
-    step_id: int = 0
-    task: str
-    title: str = ""
-    params: dict[str, Any]
-    repeat: int = 1
-    metrics: Metrics
-    histograms: dict[str, Histogram]
+    lines: list[int]
+    settled: dict[str, Any]
     warnings: list[str]
-    conditions: list[str] = Field(default_factory=list)
-    disks: dict[str, Metrics] = Field(default_factory=dict)
-    kinds: dict[str, Metrics] = Field(default_factory=dict)
-    series: dict[str, Curve] = Field(default_factory=dict)
-    worst_files: list[events.TornFile] = Field(default_factory=list)
-    volume_map: events.VolumeMap | None = None
+    metric: str
+    values: list[float]
 
 
 class StepState(BaseModel):
@@ -43,6 +32,12 @@ class StepState(BaseModel):
     reason: str = ""
     started: events.StepStarted | None = None
     started_at: float | None = None
+    measured: Measured | None = None
+    warnings: list[str] = Field(default_factory=list)  # Of all the repeats together.
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return self.measured.warnings + self.warnings if self.measured else []
 
 
 class BuildState(BaseModel):
@@ -53,6 +48,7 @@ class BuildState(BaseModel):
 
 
 class RunState(BaseModel):
+    source: Path = Field(Path(), exclude=True)  # The event log.
     start: events.RunStarted
     started_at: float
     updated_at: float
@@ -62,7 +58,6 @@ class RunState(BaseModel):
     exit_code: int = 0
     builds: list[BuildState] = Field(default_factory=list)
     steps: list[StepState] = Field(default_factory=list)
-    results: list[Result] = Field(default_factory=list)
     notices: list[str] = Field(default_factory=list)
     log: list[tuple[float, str]] = Field(default_factory=list)
     build_index: int = 0
@@ -100,18 +95,20 @@ class RunState(BaseModel):
         cut = {one.info.build for one in planned if not one.info.skip_reason and one.status not in ("done", "failed")}
         return [index for index, build in enumerate(self.builds) if index in cut or build.error]
 
-    def results_of(self, step_id: int) -> list[Result]:
-        return [result for result in self.results if result.step_id == step_id]
+    @property
+    def result_count(self) -> int:
+        return sum(len(step.measured.lines) for step in self.steps if step.measured)
 
 
-def begin(start: events.RunStarted, at: float) -> RunState:
-    state = RunState(start=start, started_at=at, updated_at=at, notices=list(start.notices))
+def begin(start: events.RunStarted, at: float, source: Path) -> RunState:
+    state = RunState(source=source, start=start, started_at=at, updated_at=at, notices=list(start.notices))
     state.builds = [BuildState(info=info) for info in start.builds]
     _queue(state, start.steps)
     return state
 
 
-def fold(state: RunState, entry: events.Entry) -> None:
+def fold(state: RunState, entry: events.Entry, offset: int) -> None:
+    """`offset` is where the entry's line starts in the log."""
     before, state.updated_at = state.updated_at, entry.at
     match event := entry.event:
         case events.RunResumed():
@@ -119,12 +116,12 @@ def fold(state: RunState, entry: events.Entry) -> None:
             _resume(state, event)
         case events.BuildStarted() | events.BuildReady() | events.BuildEnded():
             _fold_build(state, event)
-        case events.StepsQueued() | events.StepStarted() | events.StepEnded() | events.Measurement():
+        case events.StepsQueued() | events.StepStarted() | events.StepEnded():
             _fold_step(state, event)
-        case events.Activity() | events.Sample() | events.Survey():
+        case events.Measurement():
+            _fold_measurement(state, event, offset)
+        case events.Activity() | events.Sample() | events.Survey() | events.BlockSample():
             _fold_progress(state, event)
-        case events.BlockSample():
-            _fold_block_sample(state, event)
         case events.Waiting():
             state.waiting, state.activity, state.progress = True, "", None
         case events.Notice():
@@ -149,7 +146,8 @@ def _resume(state: RunState, event: events.RunResumed) -> None:
     state.status = "running"
     state.notices += event.notices
     for step_id in event.steps:
-        state.steps[step_id] = step = StepState(info=state.steps[step_id].info)
+        step = state.steps[step_id]
+        step.status, step.reason = "queued", ""
         state.builds[step.info.build].error = ""
 
 
@@ -171,8 +169,9 @@ def _fold_build(state: RunState, event: events.BuildStarted | events.BuildReady 
             state.build_index, state.waiting = event.build, False
             state.survey, state.sample, state.traces, state.block_trace = None, None, {}, None
             state.builds[event.build] = BuildState(info=state.build.info)
-            again = {one.info.id for one in state.steps if one.info.build == event.build and one.status == "queued"}
-            state.results = [result for result in state.results if result.step_id not in again]
+            for step in state.steps:
+                if step.started and step.info.build == event.build and step.status == "queued":
+                    state.steps[step.info.id] = StepState(info=step.info)
         case events.BuildReady():
             state.build.ready, state.progress, state.left_s = event, None, None
             state.build.state = events.RAW if event.filesystem == events.RAW else FRESH
@@ -183,9 +182,7 @@ def _fold_build(state: RunState, event: events.BuildStarted | events.BuildReady 
                     step.status, step.reason = "skipped", "the layout failed"
 
 
-def _fold_step(
-    state: RunState, event: events.StepsQueued | events.StepStarted | events.StepEnded | events.Measurement
-) -> None:
+def _fold_step(state: RunState, event: events.StepsQueued | events.StepStarted | events.StepEnded) -> None:
     match event:
         case events.StepsQueued():
             _queue(state, event.steps)
@@ -195,23 +192,32 @@ def _fold_step(
             state.step_id, state.waiting, state.activity, state.progress = event.id, False, "", None
             state.sample, state.so_far = None, {}
             _log(state, step.info.title)
-        case events.Measurement():
-            state.results.append(_result(state, event))
         case events.StepEnded():
             step = state.steps[event.id]
-            step.status, step.reason = event.status, event.reason
-            results = state.results_of(event.id)
+            step.status, step.reason, step.warnings = event.status, event.reason, event.warnings
             if step.started and step.started.state != state.build.state:
                 # A filesystem whose aging was cut short is neither fresh nor aged.
-                state.build.state = step.started.state if results else f"partly {step.started.state}"
-            for result in results:
-                result.warnings += event.warnings
+                state.build.state = step.started.state if step.measured else f"partly {step.started.state}"
             state.step_id, state.activity, state.progress = None, "", None
             _log(state, f"{step.info.title}: {event.reason or event.status}")
 
 
-def _fold_progress(state: RunState, event: events.Activity | events.Sample | events.Survey) -> None:
+def _fold_measurement(state: RunState, event: events.Measurement, offset: int) -> None:
+    assert state.step and state.step.started
+    state.step.measured = measured = state.step.measured or Measured(
+        lines=[], settled=event.settled, warnings=[], metric=leading_metric(event.metrics), values=[]
+    )
+    measured.lines.append(offset)
+    measured.warnings += [warning for warning in event.warnings if warning not in measured.warnings]
+    measured.values += [event.metrics[measured.metric]] if measured.metric in event.metrics else []
+
+
+def _fold_progress(
+    state: RunState, event: events.Activity | events.Sample | events.Survey | events.BlockSample
+) -> None:
     match event:
+        case events.BlockSample():
+            _fold_block_sample(state, event)
         case events.Activity():
             if event.text != state.activity:
                 _log(state, f"  {event.text}")
@@ -239,30 +245,3 @@ def _fold_block_sample(state: RunState, event: events.BlockSample) -> None:
     if not (trace := state.block_trace) or (trace.step_id, trace.run) != (state.step_id, event.run):
         state.block_trace = trace = BlockTrace(step_id=state.step_id, run=event.run)
     trace.add(event)
-
-
-def _result(state: RunState, event: events.Measurement) -> Result:
-    assert state.step and state.step.started
-    info, started = state.step.info, state.step.started
-    was_limited = info.task == "bench" or "probe_size" in event.settled
-    return Result(
-        layout=state.build.info.label,
-        variant=state.build.info.variant,
-        state=started.state,
-        step=info.number,
-        step_id=info.id,
-        task=info.task,
-        title=info.title,
-        params=started.params | event.settled,
-        repeat=event.repeat,
-        metrics=event.metrics,
-        histograms=event.histograms,
-        warnings=list(event.warnings),
-        disks=event.disks,
-        kinds=event.kinds,
-        series=event.series,
-        worst_files=event.worst_files,
-        volume_map=event.volume_map,
-        conditions=[word for word in state.start.conditions if word != "limited" or was_limited]
-        + (state.build.ready.conditions if state.build.ready else []),
-    )

@@ -3,29 +3,18 @@
 import csv
 import io
 import json
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fsworkbench.record.folder import RunFolder, write_whole
+from fsworkbench.record.heading import Heading
+from fsworkbench.record.results import Result, read_results
 from fsworkbench.record.state import RunState
 
-_RESULT_COLUMNS = ("layout", "variant", "state", "step", "task", "repeat")
+_RESULT_COLUMNS = ("layout", "variant", "round", "state", "step", "task", "repeat")
 
 
-def heading(state: RunState) -> dict[str, Any]:
-    return {
-        "format": state.start.format,
-        "id": state.start.id,
-        "title": state.start.title,
-        "status": state.status,
-        "reason": state.reason,
-        "started": datetime.fromtimestamp(state.started_at, UTC).isoformat(timespec="seconds"),
-        "elapsed_s": state.elapsed_s(),
-        "target": state.start.target,
-    }
-
-
-def summary(state: RunState) -> dict[str, Any]:
+def _without_results(state: RunState) -> dict[str, Any]:
     mounts = [
         {"layout": build.info.label} | build.ready.model_dump(exclude={"kind"}, exclude_none=True)
         for build in state.builds
@@ -43,37 +32,60 @@ def summary(state: RunState) -> dict[str, Any]:
         }
         for step in state.steps
     ]
-    return heading(state) | {
+    return Heading.of(state).document() | {
         "host": state.start.host | {"mounts": mounts},
         "notices": state.notices,
         "failed_layouts": [{"layout": one.info.label, "reason": one.error} for one in state.builds if one.error],
         "steps": steps,
-        "results": [result.model_dump() for result in state.results],
     }
 
 
-def results_csv(state: RunState) -> str:
+def summary(state: RunState) -> dict[str, Any]:
+    return _without_results(state) | {"results": [result.model_dump() for result in read_results(state)]}
+
+
+def _summary_text(state: RunState) -> Iterator[str]:
+    """A result a line, and one at a time in memory."""
+    yield json.dumps(_without_results(state), indent=1).removesuffix("\n}") + ',\n "results": ['
+    for at, result in enumerate(read_results(state)):
+        yield f"{',' * bool(at)}\n  {result.model_dump_json()}"
+    yield "\n ]\n}\n"
+
+
+def labels_of(result: Result) -> dict[str, object]:
+    words = {"warnings": " ".join(result.warnings), "conditions": " ".join(result.conditions)}
+    return {column: getattr(result, column) for column in _RESULT_COLUMNS} | words
+
+
+def params_of(result: Result) -> dict[str, object]:
+    return {f"param_{key}": value for key, value in result.params.items() if not isinstance(value, list | dict)}
+
+
+def _results_csv(state: RunState) -> Iterator[str]:
     """One row a result. Metrics that were not measured are empty cells."""
-    rows = [
-        {column: getattr(result, column) for column in _RESULT_COLUMNS}
-        | {"warnings": " ".join(result.warnings), "conditions": " ".join(result.conditions)}
-        | result.metrics
-        | {f"param_{key}": value for key, value in result.params.items() if not isinstance(value, list | dict)}
-        for result in state.results
-    ]
-    columns = dict.fromkeys([*_RESULT_COLUMNS, *(key for row in rows for key in row)])
-    text = io.StringIO()
-    writer = csv.DictWriter(text, sorted(columns, key=lambda column: column.startswith("param_")))
+
+    def rows() -> Iterator[dict[str, object]]:
+        return ({**labels_of(one), **one.metrics, **params_of(one)} for one in read_results(state))
+
+    columns = dict.fromkeys(_RESULT_COLUMNS) | dict.fromkeys(key for row in rows() for key in row)
+    return csv_lines(sorted(columns, key=lambda column: column.startswith("param_")), rows())
+
+
+def csv_lines(columns: list[str], rows: Iterable[dict[str, object]]) -> Iterator[str]:
+    writer = csv.DictWriter(text := io.StringIO(), columns)
     writer.writeheader()
-    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
-    return text.getvalue()
+    for row in rows:
+        writer.writerow({key: _as_text(value) for key, value in row.items()})
+        yield text.getvalue()
+        text.truncate(text.seek(0))
+    yield text.getvalue()
 
 
 def _as_text(value: object) -> object:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
 def save_summary(folder: RunFolder, state: RunState) -> None:
-    write_whole(folder.path / "summary.json", json.dumps(summary(state), indent=1) + "\n")
-    write_whole(folder.path / "results.csv", results_csv(state))
+    write_whole(folder.summary, _summary_text(state))
+    write_whole(folder.table, _results_csv(state))

@@ -6,15 +6,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from fsworkbench.errors import WorkbenchError
 from fsworkbench.plan.units import MIB
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, write_whole
-from fsworkbench.record.log import Checkpoint, Reader
+from fsworkbench.record.log import Reader, checkpoint
 from fsworkbench.record.state import RunState, begin, fold
 from fsworkbench.record.summary import save_summary
 
 _RESERVE_BYTES = 2 * MIB
-_MILESTONES = events.RunResumed | events.StepEnded | events.BuildReady | events.BuildEnded | events.RunEnded
+_QUICK_SAVE_S = 0.2
+_SAVING_SHARE = 0.005
+_MILESTONES = events.RunResumed | events.StepEnded | events.BuildReady | events.BuildEnded
 
 
 class Writer:
@@ -26,12 +29,13 @@ class Writer:
         os.ftruncate(self._log, length)  # A runner may have been killed in the middle of a line.
         self.lock = threading.RLock()
         self.failure = ""
+        self._next_save = 0.0
 
     @classmethod
     def begin(cls, folder: RunFolder, start: events.RunStarted) -> "Writer":
         first = events.Entry(at=time.time(), event=start)
         write_whole(folder.events, first.model_dump_json() + "\n")
-        writer = cls(folder, begin(start, first.at), folder.events.stat().st_size)
+        writer = cls(folder, begin(start, first.at, folder.events), folder.events.stat().st_size)
         writer._save()
         return writer
 
@@ -44,13 +48,19 @@ class Writer:
     def emit(self, event: events.Event, at: float | None = None) -> None:
         with self.lock:
             entry = events.Entry(at=at or time.time(), event=event)
-            fold(self.state, entry)
+            line, offset = entry.model_dump_json().encode() + b"\n", self._length
             if isinstance(event, events.RunEnded):
                 with suppress(OSError):
                     self._folder.reserve.unlink()
+                fold(self.state, entry, offset)
                 # Whoever sees the last event finds the final summary.
-                self._try(lambda: save_summary(self._folder, self.state))
-            self._try(lambda: self._append(entry.model_dump_json().encode() + b"\n"))
+                self._try(self._summarize)
+                self._try(lambda: self._append(line))
+                self._try(self._checkpoint)
+                return
+            self._try(lambda: self._append(line))
+            if self._length > offset or not isinstance(event, events.Measurement):
+                fold(self.state, entry, offset)
             if isinstance(event, _MILESTONES):
                 self._try(self._save)
 
@@ -78,9 +88,24 @@ class Writer:
         self._length += written
 
     def _save(self) -> None:
+        """Once a run is so large that this takes a while, it is done after fewer of the steps."""
         os.fsync(self._log)
-        write_whole(self._folder.checkpoint, Checkpoint(offset=self._length, state=self.state).model_dump_json())
-        save_summary(self._folder, self.state)
+        if time.monotonic() >= self._next_save:
+            began = time.thread_time()
+            self._checkpoint()
+            self._summarize()
+            took_s = time.thread_time() - began
+            self._next_save = time.monotonic() + took_s / _SAVING_SHARE * (took_s > _QUICK_SAVE_S)
+
+    def _checkpoint(self) -> None:
+        os.fsync(self._log)
+        write_whole(self._folder.checkpoint, checkpoint(self.state, self._length))
+
+    def _summarize(self) -> None:
+        try:
+            save_summary(self._folder, self.state)
+        except WorkbenchError as error:
+            self.failure = self.failure or str(error)
 
 
 def set_space_aside(folder: RunFolder) -> None:

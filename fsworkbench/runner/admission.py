@@ -71,6 +71,11 @@ def _first_event(order: Order, schedule: Schedule) -> events.RunStarted:
         conditions=["virtual", *["limited"] * bool(target.limit)] if isinstance(target, Virtual) else [],
         host=describe_host() | {"disks": [with_smart(disk).facts() for disk in schedule.used]},
         notices=order.notices + schedule.notices,
+        description=order.plan.description,
+        metric=order.plan.metric,
+        charts=[chart.model_dump() for chart in order.plan.charts()],
+        plan_arguments=order.preset,
+        target_arguments=[*target.arguments, *(f"--allow-{permission}" for permission in sorted(order.granted))],
         builds=[build.info for build in schedule.builds],
         steps=steps,
     )

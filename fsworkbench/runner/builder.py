@@ -196,6 +196,7 @@ class Builder:
             devices=[sysfs.node(sysfs.folder_of(number)) for number in workspace.devices],
             params=_params(place),
             settings={str(file): sysfs.chosen(file) for file in self._written + chosen},
+            offers=place.filesystem.offers._asdict() if place.layout else {},
             resync_s=self._resync_s,
             conditions=["resync-skipped"] * skipped + ["memory-capped"] * bool(place.memory_bytes),
         )

@@ -72,7 +72,7 @@ class Conductor:
                     records=self._folder.path / "fio",
                     seed=plan.seed,
                     plan_seed=plan.seed,
-                    ceilings=ceilings(self._writer.state.results),
+                    ceilings=ceilings(self._writer.state),
                 )
                 with workspace.later:
                     shift.work(workspace, self._order.hold and build is self._schedule.built[-1] and not workspace.bare)

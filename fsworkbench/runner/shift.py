@@ -37,6 +37,8 @@ def describe_steps(steps: list[PlannedStep], build: int, first_id: int) -> list[
             task=step.swept.step.task,
             title=step.swept.title,
             skip_reason=step.skip_reason,
+            swept=step.swept.values,
+            relative_size=step.swept.relative_size,
         )
         for step_id, step in enumerate(steps, first_id)
     ]

@@ -1,12 +1,13 @@
 """What the bare disks did, and a later result as a share of that."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.series import series_of
 from fsworkbench.engines.job import Totals
 from fsworkbench.record.events import RAW, Metrics
-from fsworkbench.record.state import Result
+from fsworkbench.record.state import RunState
 from fsworkbench.record.warnings import MEASURED_SOMETHING_ELSE
 
 
@@ -22,10 +23,11 @@ class Ceiling(NamedTuple):
     bytes_per_s_a_disk: float
 
 
-def ceilings(results: Iterable[Result]) -> tuple[Ceiling, ...]:
+def ceilings(state: RunState) -> tuple[Ceiling, ...]:
     found = []
-    for series in series_of(result for result in results if result.state == RAW):
-        params, speed = series.first.params, series.mean(series.speed_metric)
+    for step in (one for one in state.steps if one.measured and one.started and one.started.state == RAW):
+        series = series_of(Run(state), [step])
+        params, speed = series.params, series.mean(series.speed_metric)
         if speed and params["workload"] != "surface" and not MEASURED_SOMETHING_ELSE.keys() & series.warnings:
             pattern = Pattern(params["workload"].endswith("write"), params["block"] * ("rand" in params["workload"]))
             found.append(Ceiling(pattern, speed / params["disks"]))

@@ -2,9 +2,10 @@
 
 import os
 
-from fsworkbench.analysis.spread import NOISY, is_precise, leading_metric, variation
+from fsworkbench.analysis.spread import NOISY, is_precise, variation
 from fsworkbench.host import sysfs
 from fsworkbench.host.counters import total
+from fsworkbench.plan.metrics import leading_metric
 from fsworkbench.plan.target import Limit
 from fsworkbench.record.events import Measurement
 from fsworkbench.tasks.meter import Meter

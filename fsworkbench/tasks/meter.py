@@ -15,7 +15,7 @@ from fsworkbench.record.events import Curve, Metrics, Sample
 from fsworkbench.record.trace import Point, Segment
 
 _SHORTEST_SAMPLE_S = 0.2
-_CORES = os.cpu_count() or 1
+CORES = os.cpu_count() or 1
 _NOTHING = Totals()
 
 Share = Callable[[Totals], float | None]
@@ -146,7 +146,7 @@ class Meter:
         done = {unit: max(getattr(now.totals, unit) - getattr(then.totals, unit), 0) for unit in ("bytes", "ops")}
         for name, amount in (done | {"disk_bytes": counters.total(moved).bytes}).items():
             self._history[name].add(Point(interval_s, amount / interval_s, None, latency_s))
-        self._full_s += interval_s * (now.idle_s - then.idle_s < 0.05 * _CORES * interval_s)
+        self._full_s += interval_s * (now.idle_s - then.idle_s < 0.05 * CORES * interval_s)
         work = done[self._unit]
         task_s, kernel_s = max(now.totals.cpu_s - then.totals.cpu_s, 0), now.kernel_s - then.kernel_s
         return Sample(
@@ -155,8 +155,8 @@ class Meter:
             interval_s=interval_s,
             per_s=work / interval_s,
             per_cpu_s=work / (task_s + kernel_s) if work and task_s + kernel_s else None,
-            task_load=min(task_s / interval_s / _CORES, 1),
-            kernel_load=min(kernel_s / interval_s / _CORES, 1) if self._threads else None,
+            task_load=min(task_s / interval_s / CORES, 1),
+            kernel_load=min(kernel_s / interval_s / CORES, 1) if self._threads else None,
             latency_p99_s=latency_s,
             disk_bytes_per_s={name: disk.bytes / interval_s for name, disk in moved.items()},
             progress=None if progress is None else min(progress, 1),

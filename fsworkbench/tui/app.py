@@ -132,7 +132,7 @@ class Workbench(App[None]):
         news = {type(entry.event) for entry in reader.poll()}
         self._bar.status = "ready" if reader.state.waiting else reader.state.status
         self._live.show()
-        if events.RunEnded in news and self._bar.tab == "live" and reader.state.results:
+        if events.RunEnded in news and self._bar.tab == "live" and reader.state.result_count:
             self._results.open(reader.folder)
             self.action_go("results")
         elif news & {events.StepEnded, events.RunEnded} and self._bar.tab == "results":

@@ -46,7 +46,8 @@ def series_color(index: int) -> str:
 
 def report_look() -> Look:
     palette = colors()
-    return Look(f"bold {palette.accent}", palette.primary, palette.muted, palette.warning, palette.error)
+    tones = f"bold {palette.accent}", palette.primary, palette.muted, palette.warning, palette.error
+    return Look(*tones, series=tuple(_file().series), to_see_more="/ narrows it, and a shows all.")
 
 
 def textual_theme() -> Theme:

@@ -1,5 +1,6 @@
-from fsworkbench.analysis.sections import sections
-from fsworkbench.record.state import Result
+from fsworkbench.analysis.compression import tables
+from fsworkbench.analysis.series import Series
+from fsworkbench.record.results import Result
 
 
 def table(*codecs):
@@ -18,7 +19,7 @@ def table(*codecs):
         )
         for at, (codec, saving, megabytes) in enumerate(codecs)
     ]
-    (section,) = sections(results)
+    (section,) = tables(list(map(Series.of, results)))
     return [section.columns[0].cell(row) for row in section.rows], " ".join(section.findings)
 
 

@@ -1,46 +1,114 @@
+from random import Random
+
 import pytest
 
 from fsworkbench.analysis.bins import fragment_bars
-from fsworkbench.analysis.sections import sections
-from fsworkbench.plan.benchmarks import Blocks
 from fsworkbench.record.events import Histogram
-from fsworkbench.record.state import Result
+from tests.recorded import HOST, READ, record
+
+AROUND_100 = [98, 99, 100, 101, 102]
+AGING = [READ | {"every_state": True}, {"task": "age"}]
+TWO = [{"filesystem": ["ext4", "xfs"]}]
 
 
-def reads(step_id, state, speeds, warnings=(), **params):
-    step = Blocks(task="bench", **params)
-    common = {"layout": "ext4", "step": step_id, "task": "bench", "title": step.title, "histograms": {}}
-    return [
-        Result(
-            step_id=step_id,
-            state=state,
-            params=step.model_dump(),
-            metrics={"read_bytes_per_s": speed},
-            warnings=warnings,
-            **common,
-        )
-        for speed in speeds
-    ]
+def around(speed):
+    return [speed + offset for offset in (-2, -1, 0, 1, 2)]
+
+
+def findings(user, *arguments):
+    return [one["text"] for one in user.json("compare", *arguments)["findings"]]
 
 
 @pytest.mark.parametrize(
     ("aged", "warnings", "finding"),
     [
-        ([48, 50, 52], [], "Aged reads are 50% slower than fresh (46 to 54%)."),
-        ([60, 90, 99], [], "Aged reads show no clear difference from fresh."),
-        ([50], [], "Aged reads came out 50% slower than fresh, in too few repeats to be sure."),
-        ([900, 901, 902], ["cached"], "Aged reads cannot be compared with fresh: the cache did the work."),
+        (around(50), [], "Aged reads are 50% slower than fresh (48 to 52%)."),
+        (around(50), ["noisy"], "Aged reads are 50% slower than fresh (48 to 52%; noisy)."),
+        (around(100.5), [], "No clear difference between aged and fresh (-2% to +3%)."),
+        ([50], [], "Too few repeats to tell: aged came out 50% slower than fresh."),
+        (around(900), ["cached"], "Aged cannot be compared with fresh: the cache did the work."),
     ],
 )
-def test_a_finding_claims_only_what_the_repeats_support(aged, warnings, finding):
-    (section,) = sections(reads(0, "fresh", [96, 100, 104]) + reads(1, "aged", aged, warnings))
-    assert section.findings == [finding]
+def test_a_finding_claims_only_what_the_repeats_support(user, aged, warnings, finding):
+    record(
+        user.home,
+        lambda state, **_: aged if state == "aged" else AROUND_100,
+        warnings=lambda state, **_: warnings * (state == "aged"),
+        step=AGING,
+    )
+    assert findings(user) == [finding]
+
+
+def test_layouts_are_compared_by_speed_or_by_any_other_figure(user):
+    writing = [READ | {"workload": "seq-write"}]
+    record(user.home, lambda layout, **_: around(118 if layout == "xfs" else 100), layout=TWO, step=writing)
+    assert findings(user) == ["xfs writes 18% faster than ext4 (15 to 21%)."]
+    assert findings(user, "--metric", "latency_p99_s") == ["xfs is 15% lower in latency p99 than ext4 (13 to 17%)."]
+    ((comparison,),) = [table["comparisons"] for table in user.json("compare")["tables"]]
+    assert (comparison["this"], comparison["against"], comparison["verdict"]) == ("xfs", "ext4", "differs")
+    assert comparison["difference"] == pytest.approx(0.18)
 
 
 @pytest.mark.parametrize("other", [{"block": "4K"}, {"size": "1G"}, {"cache": "warm"}, {"engine": "builtin"}])
-def test_different_work_is_never_compared(other):
-    found = sections(reads(0, "fresh", [100] * 3) + reads(1, "aged", [50] * 3, **other))
-    assert not any(section.findings for section in found)
+def test_different_work_in_one_run_is_never_compared(user, other):
+    record(
+        user.home, lambda state, **_: around(50 if state == "aged" else 100), step=[READ, {"task": "age"}, READ | other]
+    )
+    assert findings(user) == []
+
+
+def test_two_runs_are_compared_with_what_else_differs(user):
+    first = record(user.home, lambda **_: AROUND_100, step=[READ | {"engine": "fio"}])
+    second = record(
+        user.home,
+        lambda **_: around(300),
+        host=HOST | {"kernel": "6.12.0"},
+        layout=[{"mount_options": "noatime"}],
+        step=[READ | {"engine": "builtin"}],
+    )
+    found = user.json("compare", first.id, second.id)
+    assert [one["text"] for one in found["findings"]] == [
+        "Run B reads 3.0 times as fast as run A (2.9 to 3.1; they also differ in engine)."
+    ]
+    assert found["differences"] == [
+        {"what": "kernel", "values": ["6.1.0", "6.12.0"]},
+        {"what": "mount_options of ext4", "values": ["", "noatime"]},
+    ]
+
+
+def test_a_sweep_is_counted_up(user):
+    def speeds(layout, block, **_):
+        return around(100 + block / 2**14 + 30 * (layout == "xfs" and block > 2**16))
+
+    record(user.home, speeds, layout=TWO, step=[READ | {"block": "64K..16M"}])
+    assert "By layout, in 9 cases: clearly fastest is xfs in 8; no clear winner in 1." in findings(user)
+
+
+def test_the_leader_among_many_equal_layouts_is_seldom_called_a_winner(user):
+    rng = Random(7)
+    layouts = [{"name": f"same {number}"} for number in range(10)]
+    steps = [READ | {"block": f"{4 * size}K"} for size in range(1, 21)]
+    record(user.home, lambda **_: [rng.gauss(100, 10) for _ in range(10)], layout=layouts, step=steps)
+    tables = user.json("compare")["tables"]
+    assert len(tables) == 20
+    assert sum(any(one["verdict"] == "differs" for one in table["comparisons"]) for table in tables) <= 1
+
+
+def test_two_clusters_are_pointed_out(user):
+    record(user.home, lambda **_: [1, 79, 1, 79, 79, 79])
+    assert "two clusters, 2 near 1 MB/s and 4 near 79 MB/s" in findings(user)[0]
+
+
+def test_the_rounds_of_a_layout_are_one_series_in_the_plans_order(user):
+    record(
+        user.home,
+        lambda layout, round, **_: [(100 + 20 * round) * (1.05 + round / 1000) ** (layout == "xfs")],
+        layout=TWO,
+        rounds=8,
+    )
+    (table,) = user.json("compare")["tables"]
+    assert [(one["layout"], one["n"]) for one in table["series"]] == [("ext4", 8), ("xfs", 8)]
+    assert [(one["test"], one["verdict"]) for one in table["comparisons"]] == [("signed-rank", "differs")]
 
 
 def test_a_narrow_histogram_keeps_whole_files_apart_and_loses_nothing():

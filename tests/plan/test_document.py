@@ -45,6 +45,10 @@ def test_a_plan_as_editors_save_it_is_the_same_plan(tmp_path, saved):
         ('task = "bench"\nrepeats = 0', "repeats must be at least 1"),
         ('task = "bench"\nblock = "1000"', "multiple of 512"),
         ('task = "bench"\nexpect = ["speed > 1"]', "there is no metric 'speed'"),
+        ('task = "bench"\nblock = "1M..4K"', "block: '1M..4K' must go from a smaller value"),
+        ('task = "bench"\n[[chart]]\nkind = "lines"', "chart 1: a chart of the kind lines needs x"),
+        ('task = "bench"\n[[chart]]\nkind = "lines"\nx = "blok"', "Did you mean 'block'?"),
+        ('task = "bench"\n[[chart]]\nkind = "box"\nstep = "red"', "no step is named 'red'"),
         ('task = "age"\nfill = "99%"', "fill must be at most 97%"),
         ('task = "age"\nprofile = "desktpo"', "Did you mean 'desktop'?"),
         ('task = "compress"\ncodec = "lzo:3"', "lzo has no levels"),
@@ -92,3 +96,14 @@ def test_a_preset_has_a_quick_scale_and_can_be_saved(name):
     plan = load_plan(name, "quick")
     assert plan.step != load_plan(name).step
     assert Plan(**tomllib.loads(plan.to_toml())) == plan
+
+
+def test_a_range_doubles_and_a_grid_leaves_out_blocks_that_are_larger_than_the_file():
+    plan = Plan(layout=[{"memory": "192M"}], step=[{"task": "bench", "block": "64M .. 256m", "size": "128M..2x ram"}])
+    (steps,) = plan.sequences(plan.layouts()[0])
+    assert [tuple(one.values.values()) for one in steps] == [
+        *(("64M", size) for size in ("128M", "256M", "2x ram")),
+        *(("128M", size) for size in ("128M", "256M", "2x ram")),
+        *(("256m", size) for size in ("256M", "2x ram")),
+    ]
+    assert [one.step.depth for one in Plan(step=[{"task": "bench", "depth": "1..6"}]).sequences()[0]] == [1, 2, 4, 6]

@@ -4,6 +4,7 @@ import pytest
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.document import Plan, load_plan
+from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import sweep_layout
 from fsworkbench.preflight.places import layout_places
 from tests.rig import BRIEF, GIB, MIB, digest, sh
@@ -91,10 +92,10 @@ def test_a_property_is_swept_and_set_like_any_other_key(user):
 
 def test_a_layouts_steps_go_to_the_steps_that_have_the_key():
     plan = Plan(step=[BRIEF | {"name": "read"}, BRIEF, {"task": "scan"}])
-    ((first, second, _),) = plan.sequences({"workers": 8, "read.size": "64M"})
+    ((first, second, _),) = plan.sequences(Layout(steps={"workers": 8, "read.size": "64M"}))
     assert [(one.step.workers, one.step.size) for one in (first, second)] == [(8, 64 * MIB), (8, 8 * MIB)]
     with pytest.raises(InputError, match="Did you mean 'workers'"):
-        plan.sequences({"worker": 8})
+        plan.sequences(Layout(steps={"worker": 8}))
 
 
 def test_a_dry_run_is_the_same_each_time_and_lvm_is_always_told_its_devices(user):

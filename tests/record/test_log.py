@@ -49,7 +49,7 @@ def test_a_log_cut_at_any_byte_reads_as_interrupted_or_as_damaged(tmp_path):
         else:
             state = read_run(folder)
             assert state.status == "interrupted"
-            assert len(state.results) == (log[:length].count(b"\n") >= 5)
+            assert state.result_count == (log[:length].count(b"\n") >= 5)
 
 
 def test_aging_that_was_cut_short_is_neither_fresh_nor_aged(tmp_path):
@@ -79,3 +79,21 @@ def test_a_long_trace_stays_small_and_keeps_its_mean():
         segment.add(Point(1, 100 if second < 5_000 else 300, None, None))
     assert len(segment.points) < 256
     assert merge(*segment.points)[:2] == pytest.approx((20_000, 250))
+
+
+def test_damaged_runs_are_reported_and_hide_no_other(user):
+    for name in ("whole", "no-log", "no-start", "bad-checkpoint", "bad-result"):
+        finish(record(user.home / "runs" / name))
+    runs = user.home / "runs"
+    (runs / "no-log/events.jsonl").unlink()
+    (runs / "no-start/events.jsonl").write_bytes(b"\0" * 99)
+    (runs / "bad-checkpoint/checkpoint.json").write_text("{")
+    log = runs / "bad-result/events.jsonl"
+    log.write_bytes(log.read_bytes().replace(b'"ops":7', b'"ops":?'))
+    done = user.call("runs", "--json")
+    assert [run["id"] for run in json.loads(done.stdout)] == ["bad-result", "bad-checkpoint", "whole"]
+    assert "no-log is damaged" in done.stderr and "no-start is damaged" in done.stderr
+    assert "no event log" in user.call("show", "no-log", code=1).stderr
+    assert "Remove the checkpoint.json" in user.call("show", "bad-result", "--json", code=1).stderr
+    (runs / "bad-result/checkpoint.json").unlink()
+    assert "damaged before byte" in user.call("show", "bad-result").stdout

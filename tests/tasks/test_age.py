@@ -7,6 +7,7 @@ from math import log
 
 import pytest
 
+from fsworkbench.record.results import read_results
 from tests.engines.test_aging import AGE_BOUNDS, AGES, DEPTHS, SIZES, distance
 from tests.rig import MIB, digest, in_pieces, sh, wait_for
 
@@ -132,7 +133,7 @@ def test_it_lives_through_a_disk_that_something_else_fills(hold):
     run = hold({"filesystem": "ext4", "mkfs_options": "-m 0"}, "128M")
     begin(run, ENDLESS | {"fill": "50%", "duration": "4s", "sync_every": 10**9})
     subprocess.run(["fallocate", "--length=128M", run.path / "ballast"], capture_output=True)  # Takes all that it can.
-    (result,) = wait_for(lambda: run.state.results)
+    (result,) = wait_for(lambda: list(read_results(run.state)))
     assert "disk-full" in result.warnings
     assert fill_by_df(run.path) < 0.99
 

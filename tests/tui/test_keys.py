@@ -9,6 +9,7 @@ from fsworkbench.plan.document import preset_paths
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.tui.app import Workbench
 from tests.killing import kill_runner
+from tests.recorded import record
 from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
 from tests.tui.screen import see, text, until
 
@@ -194,3 +195,24 @@ async def test_the_layout_tab_draws_the_stack_and_says_why_a_choice_is_out(rig):
         await see(app, "btrfs raid5", "3 GiB usable of 4 GiB", "Survives 1 failed disk", "lose data at a power cut")
         await pilot.press("i")
         await see(app, "Snapshots", "Deduplication")
+
+
+async def test_runs_are_ticked_compared_filtered_sorted_and_written_up(user):
+    for factor in (1, 2):
+        record(
+            user.home,
+            lambda layout, factor=factor, **_: [factor * {"ext4": 100, "xfs": 150}[layout] + at for at in range(5)],
+            layout=[{"filesystem": ["ext4", "xfs"]}],
+        )
+    async with (app := Workbench()).run_test(size=(80, 24), notifications=True) as pilot:
+        await pilot.press("5")
+        await see(app, "finished")
+        await pilot.press("down", "space", "up", "space", "enter")
+        await see(app, "Run A", "Run B", "Varies", "On ext4, run B reads 98% faster than run A")
+        await pilot.press("c", "s")
+        await until(app, lambda shown: re.search(r"B +xfs.*\n.*B +ext4.*\n.*A +xfs", shown), "not sorted")
+        await pilot.press("slash", *"xfs", "enter")
+        await until(app, lambda shown: "only xfs" in shown and "ext4" not in shown, "not filtered")
+        await pilot.press("r", *str(path := user.home / "r.md"), "enter")
+        await see(app, "Wrote")
+    assert "Run B reads 99% faster than run A" in path.read_text()

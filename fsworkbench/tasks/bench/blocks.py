@@ -137,15 +137,16 @@ class BlockTrial(JobTrial):
         self.job = job = replace(self.job, seed=seed)
         if job.writes or not self._filled:
             yield from self.empty_folder()
-            if self._step.makes_new_files:
-                return
+        if (job.writes or not self._filled) and not self._step.makes_new_files:
             yield from self.run_untimed(writing := self.filling("cold"))
             yield from self.workspace.sync()
             yield from survey.at_a_glance(self.workspace)
             if job.cache == "warm":
                 yield from self.run_untimed(replace(writing, writes=False, cache="warm"))
             self._filled = True
-        if job.cache != "warm":
+        if self._step.remount:
+            self.workspace.remount()
+        elif job.cache != "warm" and not self._step.makes_new_files:
             self.workspace.empty_own_cache()
 
     def findings(self, totals: Totals) -> Generator[None, None, Findings]:
@@ -153,4 +154,5 @@ class BlockTrial(JobTrial):
         if not (lying := (yield from survey.of_folder(self.workspace, job.folder, job.paths))).warnings:
             found.metrics["data_fragments"] = lying.metrics["fragments"]
         found.settled |= {"size": job.size, "files": len(job.names), "file_size": job.file_bytes}
+        found.settled["remount"] = self._step.remount and bool(self.workspace.stack)
         return found

@@ -13,7 +13,7 @@ from fsworkbench.host.counters import Traffic, total
 from fsworkbench.record.events import Histogram, Measurement, Metrics
 from fsworkbench.tasks import ceiling, doubts
 from fsworkbench.tasks.bench.trial import Findings, Trial
-from fsworkbench.tasks.meter import Meter, percentile_s
+from fsworkbench.tasks.meter import CORES, Meter, percentile_s
 
 _LATENCY_DOUBLINGS = 26  # From a microsecond to a minute.
 _PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "p999": 0.999, "max": 1}
@@ -26,6 +26,8 @@ def measurement(trial: Trial, meter: Meter, found: Findings) -> Measurement:
     metrics = meter.metrics() | _speeds(totals, trial) | _latency(totals) | found.metrics
     if cpu_s := metrics["cpu_s"]:
         metrics["ops_per_cpu_s"] = totals.ops / cpu_s
+        metrics["cpu_load"] = load = cpu_s / totals.elapsed_s / CORES
+        metrics["ops_per_cpu_percent"] = metrics["ops_per_s"] / (100 * load)
         metrics |= {"bytes_per_cpu_s": totals.bytes / cpu_s} if totals.bytes and trial.moves_what_it_counts else {}
     metrics |= _amplification(meter) if trial.moves_what_it_counts else {}
     metrics |= {"space_saving": 1 - stored_share} if stored_share is not None and stored_share < 1 else {}

@@ -109,7 +109,8 @@ class FileLoopTrial(_LoopTrial):
 class GeneratedCopyTrial(_LoopTrial):
     def __init__(self, step: Copy, workspace: Workspace, folder: Path) -> None:
         inwards, self._size = step.workload == "copy-in", step.size
-        files: Table = {"count": step.files, "size": step.size // step.files + 1, "per_folder": _TREE_PER_FOLDER}
+        per_folder = max(round(step.files / step.folders), 2) if step.folders else _TREE_PER_FOLDER
+        files: Table = {"count": step.files, "size": step.size // step.files + 1, "per_folder": per_folder}
         files |= {"shape": _TREE_SHAPE, "made": "0%" if inwards else "100%"}
         workers = {"loop": {"op": "create" if inwards else "read", "block": MIB}}
         super().__init__(

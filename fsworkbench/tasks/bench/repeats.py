@@ -7,10 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from fsworkbench.analysis.spread import is_precise, leading_metric, margin
+from fsworkbench.analysis.spread import is_precise, margin
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.plan.benchmarks import MAX_REPEATS, Bench, Blocks, Copy, FileLoop, Program, Raw, ReadFiles
+from fsworkbench.plan.metrics import leading_metric
 from fsworkbench.record.events import Activity, Event, Measurement
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.bench import figures, neighbours

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from fsworkbench.analysis.compression import codec_title, unbeaten
 from fsworkbench.analysis.look import bar
+from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.series import series_of
 from fsworkbench.plan.metrics import format_metric
 from fsworkbench.record.events import Metrics, StepStarted
@@ -27,18 +28,18 @@ class Codecs(Panel):
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
         if not (latest := latest_compression(state)):
             return "", [], ""
-        alike = {step.info.id for step in state.steps if step.started and step.started.series == latest.series}
-        done = series_of(
-            one
-            for one in state.results
-            if one.step_id in alike - {state.step_id} and one.layout == state.build.info.label
-        )
-        best, palette = [one.first.step_id for one in unbeaten(done)], colors()
+        done = [
+            series_of(Run(state), [step])
+            for step in state.steps
+            if step.measured and step.started and step.started.series == latest.series
+            if step.info.id != state.step_id and step.info.build == state.build_index
+        ]
+        best, palette = unbeaten(done), colors()
         rows: list[tuple[str, str, Metrics, str]] = []
         for one in done:
             figures: Metrics = {name: mean for name in _FIGURES if (mean := one.mean(name)) is not None}
-            mark, tone = ("*", palette.success) if one.first.step_id in best else (" ", palette.muted)
-            rows.append((mark, codec_title(one.first.params), figures, tone))
+            mark, tone = ("*", palette.success) if one in best else (" ", palette.muted)
+            rows.append((mark, codec_title(one.params), figures, tone))
         if state.step:
             rows.append(("≈", codec_title(latest.params), state.so_far, palette.primary))
         name_width = max((len(name) for _, name, _, _ in rows), default=0)

@@ -1,12 +1,15 @@
 """The lines around the panels: what is happening now, the list of steps, and anything to know."""
 
 import time
+from contextlib import suppress
 
 from rich.text import Text
 
 from fsworkbench.analysis.headline import headline
 from fsworkbench.analysis.look import explained
-from fsworkbench.analysis.series import Series
+from fsworkbench.analysis.runs import Run
+from fsworkbench.analysis.series import series_of
+from fsworkbench.errors import WorkbenchError
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.units import format_clock, format_duration
 from fsworkbench.record.events import NOT_ASKED_FOR
@@ -16,6 +19,7 @@ from fsworkbench.tui.theme import colors, report_look
 _MARKS = {"queued": "·", "running": "▶", "done": "✓", "skipped": "–", "stopped": "■", "failed": "✗"}
 _BAR_CELLS = 10
 _GAP = "  "
+_FIGURES: dict[object, str] = {}
 
 
 def status_line(state: RunState, width: int) -> Text:
@@ -73,13 +77,21 @@ def _entry(state: RunState, step: StepState) -> Text:
     name = info.title.split()[1] if info.task in ("bench", "compress") else info.task
     alike = {one.info.title for one in state.steps if one.info.title.startswith(f"{info.task} {name} ")}
     name = info.title.partition(" ")[2] if len(alike) > 1 else "uncompressed" if name == REFERENCE else name
-    results = state.results_of(info.id) if step.status == "done" else []
-    figure = " ".join(headline(Series(results))[:1]) if results else ""
-    doubt = ("!", palette.warning) if any(result.warnings for result in results) else ""
+    measured = step.status == "done" and step.measured
+    figure = _figure(state, step) if measured else ""
+    doubt = ("!", palette.warning) if measured and step.all_warnings else ""
     style = tones.get(step.status, palette.muted)
     return Text.assemble(
-        (_MARKS[step.status], style), " ", (name, "" if results else style), f" {figure}".rstrip(), doubt
+        (_MARKS[step.status], style), " ", (name, "" if measured else style), f" {figure}".rstrip(), doubt
     )
+
+
+def _figure(state: RunState, step: StepState) -> str:
+    """The strip is drawn every second, and a step's results are read once."""
+    if (key := (state.source, step.info.id, step.started_at)) not in _FIGURES:
+        with suppress(WorkbenchError, OSError):
+            _FIGURES[key] = " ".join(headline(series_of(Run(state), [step]))[:1])
+    return _FIGURES.get(key, "")
 
 
 def remark(state: RunState) -> Text:
@@ -95,8 +107,9 @@ def remark(state: RunState) -> Text:
     if latest and latest.reason:
         tone = palette.error if latest.status == "failed" else palette.warning
         return Text(f"{latest.info.task} {latest.status}: {latest.reason}", tone)
-    if latest and state.results and state.results[-1].step_id >= latest.info.id and state.results[-1].warnings:
-        return explained(state.results[-1].warnings[0], report_look())
+    if doubted := state.step if state.step and state.step.measured else latest:
+        for warning in doubted.all_warnings:
+            return explained(warning, report_look())
     if "limited" in state.start.conditions and (shown := state.step or latest) and shown.info.task != "bench":
         return Text(f"The speed limit holds only for bench, so {shown.info.task} is not limited.", palette.muted)
     added = state.notices[len(state.start.notices) :]

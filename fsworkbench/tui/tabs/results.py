@@ -1,25 +1,32 @@
-"""Tab 5: the saved runs, and the report of one."""
+"""Tab 5: the saved runs, and the report of one or of several."""
 
 import asyncio
 import time
+from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
-from rich.console import Group
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
 from textual.message import Message
 from textual.widgets import Static
 
-from fsworkbench.analysis.report import report
+from fsworkbench.analysis.runs import Run, lettered
+from fsworkbench.analysis.view import View
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record.folder import RunFolder, runs_home
-from fsworkbench.record.log import read_all_runs, read_run
-from fsworkbench.record.state import RunState
-from fsworkbench.tui.tabs.base import Rows, Tab
+from fsworkbench.record.heading import Heading
+from fsworkbench.record.log import list_runs, read_run
+from fsworkbench.tui.dialogs.result_forms import report_form, view_form
+from fsworkbench.tui.panels.page import Page
+from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
 from fsworkbench.tui.theme import colors, report_look
+
+_OF_THE_LIST = ("open", "tick")
+_OF_A_REPORT = ("close", "toggle_view", "sort", "narrow")
+_ORDERS = (("", False), ("speed", False), ("speed", True), ("layout", False))
 
 
 class WatchWanted(Message):
@@ -31,26 +38,32 @@ class WatchWanted(Message):
 class ResultsTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "open", priority=True),
-        Binding("down", "scroll_report", "scroll", key_display="↑↓", priority=True),
-        Binding("escape", "close", "all runs"),
-        Binding("d", "details", "details"),
-        Binding("w", "watch", "its charts"),
+        Binding("space", "tick", "tick, to compare"),
+        Binding("escape", "close", "runs"),
+        Binding("c", "toggle_view('statistics')", "compare"),
+        Binding("d", "toggle_view('details')", "details"),
+        Binding("a", "toggle_view('everything')", "all", show=False),
+        Binding("s", "sort", "sort"),
+        Binding("slash", "narrow", "filter"),
+        Binding("r", "report", "report"),
+        Binding("w", "watch", "live"),
     ]
 
     def __init__(self) -> None:
         super().__init__(id="results")
-        self.opened: RunFolder | None = None
-        self._in_detail = False
-        self._rows = Rows[RunFolder]("Started", "Status", "Results", "Run")
+        self.opened: list[RunFolder] = []
+        self._ticked: list[RunFolder] = []
+        self._view, self._page = View(), Page(id="report")
+        self._rows = Rows[RunFolder]("", "Started", "Status", "Results", "Run")
 
     def compose(self) -> ComposeResult:
         yield self._rows
-        yield VerticalScroll(Static(id="report"))
+        yield self._page
         yield Static(id="where", classes="line")
 
     def enter(self) -> None:
-        self.set_class(self.opened is not None, "opened")
-        self.query_one(VerticalScroll if self.opened else Rows).focus()
+        self.set_class(bool(self.opened), "opened")
+        (self._page if self.opened else self._rows).focus()
         self.refresh_bindings()
         self.reload()
 
@@ -58,58 +71,108 @@ class ResultsTab(Tab):
         self.reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return (
-            bool(self.opened)
-            if action in ("close", "scroll_report", "details")
-            else action != "open" or not self.opened
-        )
+        return action not in (_OF_THE_LIST if self.opened else _OF_A_REPORT)
 
     @work(exclusive=True)
     async def reload(self) -> None:
-        muted = colors().muted
-        if folder := self.opened:
-            try:
-                shown = report(await asyncio.to_thread(read_run, folder), report_look(), self._in_detail)
-            except (WorkbenchError, OSError) as error:
-                shown = Group(Text(explain(error), colors().error))
-            self.query_one("#report", Static).update(shown)
-            self.write("where", Text(f"Saved in {folder.path}", muted))
-            return
-        runs, problems = await asyncio.to_thread(read_all_runs)
-        self._rows.fill([(folder, _cells(state)) for folder, state in runs])
-        where = f"Saved in {runs_home()}" if runs else "There are no runs yet. Start one from tabs 1 to 3."
-        self.write("where", Text(problems[0], colors().warning) if problems else Text(where, muted))
+        await (self._show_report() if self.opened else self._show_list())
 
-    def open(self, folder: RunFolder | None) -> None:
-        self.opened = folder
-        self.query_one(VerticalScroll).scroll_y = 0
+    async def _show_list(self) -> None:
+        runs, problems = await asyncio.to_thread(list_runs)
+        self._rows.fill([(folder, [tick_box(folder in self._ticked), *_cells(heading)]) for folder, heading in runs])
+        where = f"Saved in {runs_home()}" if runs else "There are no runs yet. Start one from tabs 1 to 3."
+        more = f"{len(problems)} runs cannot be read; `fsworkbench runs` names them. " * bool(problems[1:])
+        self.write("where", Text(more + problems[0], colors().warning) if problems else Text(where, colors().muted))
+
+    async def _show_report(self) -> None:
+        from fsworkbench.analysis.report import report
+
+        folders, view, palette = self.opened, self._view, colors()
+        self.write("where", Text("Reading…", palette.muted))
+        try:
+            await self._page.show(await asyncio.to_thread(lambda: report(_read(folders), view, report_look())))
+        except (WorkbenchError, OSError) as error:
+            await self._page.show(Text(explain(error), palette.error))
+        told = [f"only {' and '.join(view.where)}"] * bool(view.where) + [f"judged by {view.metric}"] * bool(
+            view.metric
+        )
+        told += [f"sorted by {view.sort}{', reversed' * view.reverse}"] * bool(view.sort) + [
+            "in full"
+        ] * view.everything
+        saved = f"Saved in {folders[0].path.parent if folders[1:] else folders[0].path}"
+        self.write("where", Text.assemble(*((f"{text} · ", palette.accent) for text in told), (saved, palette.muted)))
+
+    def open(self, *folders: RunFolder) -> None:
+        self.opened = list(folders)
+        self._view = View(statistics=len(folders) > 1)
+        self._page.clear()
+
+    def _chosen(self) -> list[RunFolder]:
+        return self.opened or self._ticked or list(filter(None, [self._rows.current]))
+
+    def _change(self, view: View | None) -> None:
+        if view:
+            self._view = view
+            self.reload()
 
     def action_open(self) -> None:
-        self.open(self._rows.current)
+        self.open(*self._chosen())
+        self._ticked = []
         self.enter()
+
+    def action_tick(self) -> None:
+        if folder := self._rows.current:
+            (self._ticked.remove if folder in self._ticked else self._ticked.append)(folder)
+            self._rows.update_cell_at(self._rows.cursor_coordinate._replace(column=0), tick_box(folder in self._ticked))
 
     def action_close(self) -> None:
-        self.opened = None
+        self.open()
         self.enter()
 
-    def action_details(self) -> None:
-        self._in_detail = not self._in_detail
-        self.reload()
+    def action_toggle_view(self, name: str) -> None:
+        self._change(replace(self._view, **{name: not getattr(self._view, name)}))  # type: ignore[arg-type]
 
-    def action_scroll_report(self) -> None:
-        self.query_one(VerticalScroll).scroll_down(animate=False)
+    def action_sort(self) -> None:
+        now = self._view.sort, self._view.reverse
+        sort, reverse = _ORDERS[(_ORDERS.index(now) + 1) % len(_ORDERS) if now in _ORDERS else 0]
+        self._change(replace(self._view, sort=sort, reverse=reverse))
+
+    def action_narrow(self) -> None:
+        self.app.push_screen(view_form(self._view), self._change)
+
+    @work(group="report")
+    async def action_report(self) -> None:
+        if (folders := self._chosen()) and (wish := await self.app.push_screen_wait(report_form(folders[0].id))):
+            self.notify("Writing the report…", timeout=2)
+            try:
+                await asyncio.to_thread(_write, folders, self._view, *wish)
+            except (WorkbenchError, OSError) as error:
+                self.notify(explain(error), severity="error", markup=False)
+            else:
+                self.notify(f"Wrote {wish[0]}", markup=False, timeout=15)
 
     def action_watch(self) -> None:
-        if folder := self.opened or self._rows.current:
+        for folder in self.opened[:1] or filter(None, [self._rows.current]):
             self.post_message(WatchWanted(folder))
 
 
-def _cells(state: RunState) -> list[Text]:
+def _read(folders: list[RunFolder]) -> list[Run]:
+    return lettered(list(map(read_run, folders)))
+
+
+def _write(folders: list[RunFolder], view: View, path: Path, anonymously: bool) -> None:
+    from fsworkbench.analysis.documents.anonymous import anonymous
+    from fsworkbench.analysis.documents.files import write_report
+
+    write_report(anonymous(_read(folders)) if anonymously else _read(folders), view, path)
+
+
+def _cells(run: Heading) -> list[Text]:
     palette = colors()
     tones = {"running": palette.success, "failed": palette.error, "interrupted": palette.error}
     return [
-        Text(time.strftime("%Y-%m-%d %H:%M", time.localtime(state.started_at))),
-        Text(state.status, tones.get(state.status, "")),
-        Text(str(len(state.results)), justify="right"),
-        Text.assemble(state.start.title, (f"  {state.start.target}", palette.muted)),
+        Text(time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at))),
+        Text(run.status, tones.get(run.status, "")),
+        Text(str(run.result_count), justify="right"),
+        Text.assemble(run.title, (f"  {run.target}", palette.muted)),
     ]

@@ -1,0 +1,1 @@
+"""From series to verdicts: the statistics, which pairs to test, and the sentences."""

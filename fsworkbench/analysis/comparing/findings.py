@@ -1,0 +1,108 @@
+"""What a table's comparisons come to. A few get a sentence each, and many are counted up."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from fsworkbench.analysis.comparing.contests import IN_ORDER, Contest, Match, obstacle_of
+from fsworkbench.analysis.comparing.grid import Grid
+from fsworkbench.analysis.comparing.sentences import Words, capital, signed
+from fsworkbench.analysis.keys import grouped
+from fsworkbench.plan.metrics import is_time, title_of
+from fsworkbench.plan.units import counted
+
+_MOST_SENTENCES = 6  # For each key.
+_MOST_NAMES = 3
+
+
+def findings(grid: Grid, contests: list[Contest]) -> Iterator[str]:
+    words = Words(grid)
+    yield from _extremes(grid, words)
+    for alike in grouped(contests, lambda contest: contest.key):
+        told = [(contest, match) for contest in alike for match in _telling(contest)]
+        untested = all(match.difference.test is None for _, match in told)
+        if len(alike) == 1 or len(told) <= (2 if untested else _MOST_SENTENCES):
+            yield from (words.sentence(contest, match) for contest, match in told)
+        elif alike[0].key in IN_ORDER:
+            for same in grouped(told, lambda one: (one[0].name(one[1].ours), one[0].name(one[1].theirs))):
+                yield (
+                    _pair_counted(same[0][0], [match for _, match in same], words)
+                    if same[1:]
+                    else words.sentence(*same[0])
+                )
+        else:
+            yield _winners_counted(alike, words)
+            if clear := [(contest, match) for contest, match in told if match.difference.verdict == "differs"]:
+                widest = max(clear, key=lambda one: max(ratio := one[1].difference.ratio, 1 / ratio))
+                yield f"The widest gap. {words.sentence(*widest)}"
+
+
+def _extremes(grid: Grid, words: Words) -> Iterator[str]:
+    """In a table too long to take in at a glance."""
+    means = {row: mean for row in grid.rows if (mean := row.mean(grid.metric)) is not None and not obstacle_of(row)}
+    if len(means) > 12:
+        best, *_, worst = sorted(means, key=means.__getitem__, reverse=not is_time(grid.metric))
+        ends = [f"{row.text(grid.metric)} ({grid.name(row)})" for row in (worst, best)]
+        figure = "The mean speed" if words.is_speed else capital(title_of(grid.metric))
+        yield f"{figure} goes from {ends[0]} to {ends[1]}."
+
+
+def _telling(contest: Contest) -> list[Match]:
+    """Of ranked rivals, the leader against each of a few others, or against the next and the last."""
+    if contest.key in IN_ORDER:
+        return contest.matches
+    leading = [match for match in contest.matches if match.ours is contest.rivals[0]]
+    if len(leading) <= _MOST_NAMES:
+        return leading
+    fair, unfair = ([match for match in leading if bool(match.obstacle) == side] for side in (False, True))
+    return fair[:1] + fair[1:][-1:] + unfair[:1]
+
+
+def _pair_counted(contest: Contest, matches: list[Match], words: Words) -> str:
+    def outcome(match: Match) -> str:
+        found = match.difference
+        return (
+            (words.up if words.gain(found.ratio) > 1 else words.down) if found.verdict == "differs" else found.verdict
+        )
+
+    parts = []
+    for same in sorted(grouped(matches, outcome), key=len, reverse=True):
+        gains = sorted(words.gain(match.difference.ratio) for match in same)
+        span = " to ".join(dict.fromkeys(map(signed, (gains[0], gains[-1]))))
+        about = {"no clear difference": "", "cannot be compared": same[0].obstacle}.get(outcome(same[0]), span)
+        parts.append(f"{outcome(same[0])} in {len(same)}" + f" ({about})" * bool(about))
+    names = f"{contest.name(matches[0].ours)} against {contest.name(matches[0].theirs)}"
+    return capital(f"{names}, in {len(matches)} cases: {'; '.join(parts)}.{_doubts(matches, words)}")
+
+
+def _winners_counted(contests: list[Contest], words: Words) -> str:
+    outcomes: dict[str, Counter[str]] = {name: Counter() for name in ("won", "open", "few", "unfair")}
+    for contest in contests:
+        leader = contest.rivals[0]
+        verdicts = {one.difference.verdict for one in contest.matches if one.ours is leader and not one.obstacle}
+        outcome = "won" if verdicts == {"differs"} else "open" if "no clear difference" in verdicts else "few"
+        outcomes[outcome if verdicts else "unfair"][
+            contest.name(leader) if verdicts else contest.matches[0].obstacle
+        ] += 1
+    won, undecided, few, unfair = outcomes.values()
+    parts = [f"clearly {words.best} is {_tally(won)}"] * bool(won)
+    parts += [f"no clear winner in {undecided.total()}"] * bool(undecided)
+    parts += [f"too few repeats to tell in {few.total()} (ahead: {_tally(few)})"] * bool(few)
+    parts += [f"no comparing in {unfair.total()} ({', '.join(unfair)})"] * bool(unfair)
+    doubts = _doubts([match for contest in contests for match in contest.matches[:1]], words)
+    return f"By {contests[0].key}, in {counted(len(contests), 'case')}: {'; '.join(parts)}.{doubts}"
+
+
+def _tally(wins: Counter[str]) -> str:
+    most = wins.most_common(_MOST_NAMES)
+    rest = wins.total() - sum(count for _, count in most)
+    return ", ".join([f"{name} in {count}" for name, count in most] + [f"others in {rest}"] * bool(rest))
+
+
+def _doubts(matches: list[Match], words: Words) -> str:
+    fair = [match for match in matches if not match.obstacle]
+    found = dict.fromkeys(word for one in fair for text in words.doubts(one.ours, one.theirs) for word in _split(text))
+    return f" In some: {', '.join(found)}." if found else ""
+
+
+def _split(doubt: str) -> list[str]:
+    return [doubt] if doubt.startswith("they") else doubt.split(", ")

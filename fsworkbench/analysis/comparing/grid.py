@@ -1,0 +1,70 @@
+"""Series that did the same work, and so may stand in one table and be compared."""
+
+from collections import Counter
+from collections.abc import Hashable
+from functools import cached_property
+
+from fsworkbench.analysis import keys
+from fsworkbench.analysis.keys import grouped
+from fsworkbench.analysis.series import Series
+
+# How often and when something is measured does not change what is measured.
+_NOT_THE_WORK = frozenset(("name", "only", "expect", "repeats", "warmup", "precision", "budget", "every_state"))
+_SETTLED = ("engine", "cache")
+
+
+class Grid:
+    """`metric` is the figure that its rows are judged by."""
+
+    def __init__(self, rows: list[Series], metric: str = "") -> None:
+        self.rows = rows
+        self.metric = metric if metric and rows[0].values(metric) else rows[0].speed_metric
+
+    @cached_property
+    def swept(self) -> list[str]:
+        return keys.varying(self.rows, dict.fromkeys(key for row in self.rows for key in row.swept))
+
+    @cached_property
+    def axes(self) -> list[str]:
+        """The keys that tell the rows apart."""
+        return [*keys.varying(self.rows, ("run", "layout", "state")), *self.swept]
+
+    @cached_property
+    def unplanned(self) -> list[str]:
+        """Keys in which the work differs though nobody swept them: by what a run set, or what a layout allowed."""
+        samples = [same[0] for same in grouped(self.rows, lambda row: (row.run, *map(row.params.get, _SETTLED)))]
+        found = (key for key in samples[0].asked if key not in (*_NOT_THE_WORK, *self.swept, "files", "file_size"))
+        return [key for key in found if len({_as_run(row, key) for row in samples}) > 1]
+
+    def also_differ(self, one: Series, other: Series) -> list[str]:
+        return [key for key in self.unplanned if _as_run(one, key) != _as_run(other, key)]
+
+    def name(self, row: Series) -> str:
+        return keys.listed(self.axes, [keys.word(row, key) for key in self.axes]) or row.layout
+
+
+def _as_run(row: Series, key: str) -> str:
+    if key == "size" and row.relative_size:
+        return row.relative_size
+    return str((row.params if key in _SETTLED else row.asked).get(key))
+
+
+def _work(series: Series) -> Hashable:
+    asked = series.asked | {"size": series.relative_size} if series.relative_size else series.asked
+    fixed = [item for item in asked.items() if item[0] not in _NOT_THE_WORK and item[0] not in series.swept]
+    return asked.get("workload"), series.speed_metric, repr(fixed)
+
+
+def grids(series: list[Series], metric: str = "") -> list[Grid]:
+    """Work that only one run did is set beside the one step of that name and workload that only another run did."""
+    groups = grouped(series, _work)
+
+    def kind(rows: list[Series]) -> Hashable:
+        return rows[0].params.get("name"), rows[0].params.get("workload"), rows[0].speed_metric
+
+    lonely = Counter((kind(rows), rows[0].run) for rows in groups if rows[0].run and rows[0].run == rows[-1].run)
+    joined = grouped(
+        groups,
+        lambda rows: kind(rows) if rows[0].run == rows[-1].run and lonely[kind(rows), rows[0].run] == 1 else id(rows),
+    )
+    return [Grid([row for rows in alike for row in rows], metric) for alike in joined]

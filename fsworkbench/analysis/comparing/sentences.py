@@ -1,0 +1,113 @@
+"""One comparison, in one sentence."""
+
+from fsworkbench.analysis import keys
+from fsworkbench.analysis.comparing.contests import Contest, Match
+from fsworkbench.analysis.comparing.description import clusters
+from fsworkbench.analysis.comparing.grid import Grid
+from fsworkbench.analysis.series import Series
+from fsworkbench.plan.metrics import is_time, title_of
+
+_VERBS = {"read_bytes_per_s": "reads", "write_bytes_per_s": "writes", "elapsed_s": "runs"}
+_PLACES = {"run": "in run {}", "layout": "on {}", "state": "when {}"}
+_TIMES_FROM = 2
+
+
+class Words:
+    """For one table. A speed is told as faster or slower, even where it is a time; any other figure as it is."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self.is_speed = grid.metric == grid.rows[0].speed_metric
+        self.up, self.down = ("faster", "slower") if self.is_speed else ("higher", "lower")
+        self.best = "fastest" if self.is_speed else "lowest" if is_time(grid.metric) else "highest"
+        self._turned = self.is_speed and is_time(grid.metric)
+
+    def gain(self, ratio: float) -> float:
+        return 1 / ratio if self._turned else ratio
+
+    def change(self, ratio: float) -> str:
+        gain = self.gain(ratio)
+        if gain >= _TIMES_FROM:
+            return f"{_times(gain)} times as {'fast' if self.is_speed else 'high'}"
+        return f"{_percent(abs(gain - 1))}% {self.up if gain >= 1 else self.down}"
+
+    def interval(self, match: Match) -> str:
+        found = match.difference
+        if found.low is None or found.high is None:
+            return ""
+        low, high = sorted(map(self.gain, (found.low, found.high)))
+        if high > 1000 * low:
+            return ""
+        if found.verdict != "differs":
+            return f"{signed(low)} to {signed(high)}"
+        if self.gain(found.ratio) >= _TIMES_FROM:
+            return f"{_times(low)} to {_times(high)}"
+        least, most = map(_percent, sorted(abs(bound - 1) for bound in (low, high)))
+        return f"{least} to {most}%"
+
+    def sentence(self, contest: Contest, match: Match) -> str:
+        where, text = context(contest.held), self._claim(contest, match)
+        if (
+            not where
+            and contest.key in ("layout", "filesystem", "volume", "codec")
+            and text.startswith(contest.name(match.ours))
+        ):
+            return f"{text}."
+        return capital(f"{where}, {text}." if where else f"{text}.")
+
+    def _claim(self, contest: Contest, match: Match) -> str:
+        found, (ours, theirs) = match.difference, self._names(contest, match)
+        if match.obstacle:
+            return f"{ours} cannot be compared with {theirs}: {match.obstacle}"
+        notes = "; ".join(filter(None, [self.interval(match), *self.doubts(match.ours, match.theirs)]))
+        notes = f" ({notes})" if notes else ""
+        figure = "" if self.is_speed else f" in {title_of(self._grid.metric)}"
+        if found.verdict == "no clear difference":
+            return f"no clear difference{figure} between {ours} and {theirs}{notes}"
+        change = self.change(found.ratio)
+        against = f"{change}{figure} {'as' if 'times' in change else 'than'} {theirs}"
+        if found.verdict == "too few repeats to tell":
+            doubts = "; ".join(self.doubts(match.ours, match.theirs))
+            return f"too few repeats to tell: {ours} came out {against}" + f" ({doubts})" * bool(doubts)
+        verb = _VERBS.get(self._grid.metric) if self.is_speed else None
+        if contest.key == "state" and verb:
+            return f"{ours} {verb} are {against}{notes}"
+        return f"{ours} {verb or 'is'} {against}{notes}"
+
+    def _names(self, contest: Contest, match: Match) -> list[str]:
+        pair = match.ours, match.theirs
+        if contest.key == "run" and match.ours.layout != match.theirs.layout:
+            return [f"{one.layout} in run {one.run}" for one in pair]
+        apart = contest.key != "run" and match.ours.run != match.theirs.run
+        return [contest.name(one) + f" in run {one.run}" * apart for one in pair]
+
+    def doubts(self, one: Series, other: Series) -> list[str]:
+        metric = self._grid.metric
+        warnings = [
+            word for word in dict.fromkeys(one.warnings + other.warnings) if word != "partial-cpu" or "cpu" in metric
+        ]
+        warnings += ["two clusters"] * any(clusters(side.values(metric)) for side in (one, other))
+        also = self._grid.also_differ(one, other)
+        return [", ".join(warnings)] * bool(warnings) + [f"they also differ in {', '.join(also)}"] * bool(also)
+
+
+def context(held: dict[str, str]) -> str:
+    settings = keys.listed(others := [key for key in held if key not in _PLACES], [held[key] for key in others])
+    places = [pattern.format(held[key]) for key, pattern in _PLACES.items() if key in held]
+    return " ".join(places + [f"with {settings}"] * bool(settings))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def signed(ratio: float) -> str:
+    return f"{'+' if ratio >= 1 else '-'}{_percent(abs(ratio - 1))}%"
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:,.{int(0 < share < 0.0095 or 0.99 < share < 1)}f}"
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.{int(ratio < 9.95)}f}"

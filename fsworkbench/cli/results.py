@@ -1,0 +1,106 @@
+"""The commands that turn results into tables, verdicts and reports."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fsworkbench.cli.output import json_option, print_json, print_rich, say
+from fsworkbench.errors import InputError
+
+if TYPE_CHECKING:
+    from fsworkbench.analysis.runs import Run
+    from fsworkbench.analysis.view import View
+
+_runs = click.argument("names", metavar="RUN...", nargs=-1)
+_anonymous = click.option("--anonymous", is_flag=True, help="Leave out host names, serials, paths and commands.")
+_VIEW_OPTIONS = (
+    click.option("--where", metavar="KEY=A,B", multiple=True, help="Only these rows, such as state=aged. Or any word."),
+    click.option("--sort", metavar="KEY", default="", help="Order rows by speed, a metric, or a key such as block."),
+    click.option("--reverse", is_flag=True, help="Turn the order round."),
+    click.option("--metric", metavar="NAME", help="Judge by this figure, such as latency_p99_s, and not by speed."),
+    click.option("--all", "everything", is_flag=True, help="Cut no table short, and draw every chart."),
+)
+
+
+def _with_view(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_VIEW_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _view(metric: str | None, sort: str, **options: Any) -> "View":
+    from fsworkbench.analysis.view import View
+    from fsworkbench.plan.chart import metric_word
+
+    try:
+        return View(metric=None if metric is None else metric_word(metric), sort=sort.strip().lower(), **options)
+    except InputError as error:
+        raise InputError(f"--metric: {error}") from None
+
+
+def _read(names: Sequence[str], anonymously: bool = False) -> list["Run"]:
+    from fsworkbench.analysis.runs import lettered
+    from fsworkbench.record.folder import find_run
+    from fsworkbench.record.log import read_run
+
+    runs = lettered([read_run(find_run(name)) for name in names or ["last"]])
+    if not anonymously:
+        return runs
+    from fsworkbench.analysis.documents.anonymous import anonymous
+
+    return anonymous(runs)
+
+
+@click.command()
+@click.argument("run", default="last")
+@click.option("--details", is_flag=True, help="Add each benchmark's latency, CPU in parts, and disks.")
+@_with_view
+@json_option
+def show(run: str, as_json: bool, **options: Any) -> None:
+    """Print the results of RUN: an id, its start, a folder, or `last`."""
+    from fsworkbench.analysis.report import report
+    from fsworkbench.record.summary import summary
+
+    if as_json and (options["where"] or options["sort"]):
+        raise InputError("show --json has the whole run. For a part, use `compare --json` or `report -o FILE.json`.")
+    runs = _read([run])
+    if as_json:
+        print_json(summary(runs[0].state))
+    else:
+        print_rich(report(runs, _view(**options)))
+
+
+@click.command()
+@_runs
+@_with_view
+@_anonymous
+@json_option
+def compare(names: Sequence[str], anonymous: bool, as_json: bool, **options: Any) -> None:
+    """Test layouts, states, parameters and runs against each other. RUN is by default the last."""
+    from fsworkbench.analysis.documents.tidy import comparison
+    from fsworkbench.analysis.report import report
+    from fsworkbench.analysis.sections import Analysis
+
+    runs, view = _read(names, anonymous), _view(statistics=True, **options)
+    if as_json:
+        print_json(comparison(Analysis(runs, view)))
+    else:
+        print_rich(report(runs, view))
+
+
+@click.command()
+@_runs
+@click.option("-o", "--output", metavar="FILE", required=True, help="Its name ends in .html, .md, .csv or .json.")
+@_with_view
+@_anonymous
+def report(names: Sequence[str], output: str, anonymous: bool, **options: Any) -> None:
+    """Write one or more runs up, in one file that needs nothing else. RUN is by default the last."""
+    from fsworkbench.analysis.documents.files import write_report
+
+    write_report(_read(names, anonymous), _view(**options), Path(output).expanduser())
+    say(f"Wrote {output}")
+
+
+COMMANDS = (show, compare, report)

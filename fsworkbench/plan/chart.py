@@ -1,0 +1,59 @@
+"""The model of a chart that a plan asks for."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.benchmarks import FAMILIES
+from fsworkbench.plan.fields import Model, Text, Word, listed
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.metrics import METRICS
+
+SPEED = "speed"
+
+
+def metric_word(name: str) -> str:
+    """Empty stands for each workload's own speed."""
+    if (word := name.strip().lower()) in ("", SPEED):
+        return ""
+    METRICS.require(word)
+    return word
+
+
+def _key(word: str) -> str:
+    keys = ["layout", "state", "run", *Layout.model_fields, *(key for one in FAMILIES for key in one.model_fields)]
+    if word and word not in keys:
+        raise InputError(f"no layout or benchmark has a key '{word}'. {suggest(word, dict.fromkeys(keys))}")
+    return word
+
+
+MetricName = Annotated[str, AfterValidator(metric_word)]
+_Key = Annotated[str, Word, AfterValidator(_key)]
+
+
+class Chart(Model):
+    """A chart for each table of a `bench` step, in place of those that would be chosen for it."""
+
+    kind: Annotated[Literal["box", "lines", "heat", "histogram", "cpu"], Word] = Field(
+        description="Box plots, lines against a key, a heat map, latency histograms, or speed against CPU."
+    )
+    step: Annotated[list[Text], BeforeValidator(listed)] = Field(
+        default=[], description="Steps by name. By default, all."
+    )
+    metric: MetricName = Field(
+        default="", description="The figure to draw. By default, the one that findings judge by."
+    )
+    x: _Key = Field(default="", description="For lines and heat, the key of the step or the layout that goes across.")
+    y: _Key = Field(default="", description="For heat, the key that goes down.")
+    lines: Annotated[list[_Key], BeforeValidator(listed)] = Field(
+        default=[],
+        description="The keys that tell lines apart. By default, the layout. Any other key gets a chart a value.",
+    )
+
+    @model_validator(mode="after")
+    def _has_its_axes(self) -> Self:
+        for axis in {"lines": "x", "heat": "xy"}.get(self.kind, ""):
+            if not getattr(self, axis):
+                raise InputError(f'a chart of the kind {self.kind} needs {axis}, such as {axis} = "block".')
+        return self

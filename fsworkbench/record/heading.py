@@ -1,0 +1,36 @@
+"""What a list of runs tells of each."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from fsworkbench.record.events import RunStatus
+from fsworkbench.record.state import RunState
+
+
+class Heading(BaseModel):
+    format: int
+    id: str
+    title: str
+    status: RunStatus
+    reason: str
+    started_at: float
+    elapsed_s: float
+    target: str
+    result_count: int
+
+    @classmethod
+    def of(cls, state: RunState) -> "Heading":
+        return cls(
+            **state.start.model_dump(include={"format", "id", "title", "target"}),
+            status=state.status,
+            reason=state.reason,
+            started_at=state.started_at,
+            elapsed_s=state.elapsed_s(),
+            result_count=state.result_count,
+        )
+
+    def document(self) -> dict[str, Any]:
+        started = datetime.fromtimestamp(self.started_at, UTC).isoformat(timespec="seconds")
+        return self.model_dump(exclude={"started_at"}) | {"started": started}

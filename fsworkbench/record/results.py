@@ -1,0 +1,89 @@
+"""Results are read from the event log when they are wanted. The state of a run holds only where they are."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.record import events
+from fsworkbench.record.events import Curve, Histogram, Metrics
+from fsworkbench.record.state import RunState, StepState
+
+
+class Result(BaseModel):
+    """The figures of one repeat of one step. These fields are a contract."""
+
+    layout: str
+    variant: str = ""
+    round: int = 1
+    state: str
+    step: int
+    step_id: int = 0
+    task: str
+    title: str = ""
+    params: dict[str, Any]
+    repeat: int = 1
+    metrics: Metrics
+    histograms: dict[str, Histogram]
+    warnings: list[str]
+    conditions: list[str] = Field(default_factory=list)
+    disks: dict[str, Metrics] = Field(default_factory=dict)
+    kinds: dict[str, Metrics] = Field(default_factory=dict)
+    series: dict[str, Curve] = Field(default_factory=dict)
+    worst_files: list[events.TornFile] = Field(default_factory=list)
+    volume_map: events.VolumeMap | None = None
+
+
+class _Line(BaseModel):
+    event: events.Measurement
+
+
+def read_results(state: RunState, steps: Iterable[StepState] | None = None) -> Iterator[Result]:
+    """Of these steps, or of all."""
+    with state.source.open("rb") as log:
+        for step in state.steps if steps is None else steps:
+            for offset in step.measured.lines if step.measured else ():
+                log.seek(offset)
+                try:
+                    event = _Line.model_validate_json(log.readline()).event
+                except ValidationError:
+                    raise WorkbenchError(
+                        f"{state.source} is damaged at byte {offset}. "
+                        "Remove the checkpoint.json beside it, and the rest of the run opens."
+                    ) from None
+                yield result_of(state, step, event)
+
+
+def conditions_of(state: RunState, step: StepState) -> list[str]:
+    was_limited = step.info.task == "bench" or bool(step.measured and "probe_size" in step.measured.settled)
+    ready = state.builds[step.info.build].ready
+    return [word for word in state.start.conditions if word != "limited" or was_limited] + (
+        ready.conditions if ready else []
+    )
+
+
+def result_of(state: RunState, step: StepState, event: events.Measurement) -> Result:
+    assert step.started
+    info, build = step.info, state.builds[step.info.build].info
+    return Result.model_construct(
+        layout=build.label,
+        variant=build.variant,
+        round=build.round,
+        state=step.started.state,
+        step=info.number,
+        step_id=info.id,
+        task=info.task,
+        title=info.title,
+        params=step.started.params | event.settled,
+        repeat=event.repeat,
+        metrics=event.metrics,
+        histograms=event.histograms,
+        warnings=event.warnings + step.warnings,
+        conditions=conditions_of(state, step),
+        disks=event.disks,
+        kinds=event.kinds,
+        series=event.series,
+        worst_files=event.worst_files,
+        volume_map=event.volume_map,
+    )

@@ -1,0 +1,30 @@
+"""A long text that scrolls. It is laid out once, away from the event loop, and only its visible lines are drawn."""
+
+import asyncio
+
+from rich.console import RenderableType
+from rich.segment import Segment
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+
+class Page(ScrollView, can_focus=True):
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self.lines: list[Strip] = []
+
+    async def show(self, content: RenderableType) -> None:
+        console, width = self.app.console, self.app.size.width - 2
+        options = console.options.update(width=width, height=None, highlight=False, markup=False)
+        self.lines = Strip.from_lines(await asyncio.to_thread(console.render_lines, content, options))
+        self.virtual_size = Size(width, len(self.lines))
+        self.refresh()
+
+    def clear(self) -> None:
+        self.lines, self.scroll_y = [], 0
+
+    def render_line(self, y: int) -> Strip:
+        at, style = self.scroll_offset.y + y, self.rich_style
+        line = self.lines[at] if at < len(self.lines) else Strip([Segment("")])
+        return line.apply_style(style).crop_extend(0, self.size.width, style)

@@ -1,0 +1,148 @@
+import csv
+import json
+import platform
+import re
+import shlex
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.recorded import READ, record
+
+NASTY = ["=SUM(1)", "<script>alert(1)</script> & <b>", "_a_ | *b* [c](d) `e` $x^2$ ~~f~~ \\"]
+BY_NAME = [{"name": name} for name in NASTY]
+
+
+def speeds(layout, **_):
+    return [10 * len(layout) ** 2 + offset for offset in range(5)]
+
+
+def written(user, name, *arguments):
+    user.call("report", *arguments, "-o", path := user.home / name)
+    return path.read_text()
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, data):
+        self.texts += [(self.tags[-1], data.strip())] if self.tags and data.strip() else []
+
+    def of(self, tag):
+        return [text for within, text in self.texts if within == tag]
+
+
+def test_the_page_has_its_parts_in_order_needs_no_network_and_keeps_names_as_text(user):
+    record(user.home, speeds, title=NASTY[1], layout=BY_NAME)
+    page = Page(html := written(user, "report.html"))
+    assert page.of("h2") == ["Findings", "Charts", "Tables", "Warnings", "The machine", "To repeat it"]
+    assert all(link.startswith(("#", "data:")) for link in page.links) and "://" not in html
+    assert page.tags.count("script") == 1 and page.of("h1") == [NASTY[1]]
+    assert set(NASTY) <= set(page.of("td")) & set(page.of("text"))
+
+
+def test_a_browser_sorts_and_filters_the_tables(user, tmp_path):
+    if not shutil.which("chromium"):
+        pytest.skip("It needs chromium.")
+    record(
+        user.home,
+        lambda layout, **_: [{"ext4": 900, "xfs": 1200, "btrfs": 80}[layout]],
+        layout=[{"filesystem": ["ext4", "xfs", "btrfs"]}],
+    )
+    use = """<script>
+        const table = document.querySelector("#results table"), filter = document.getElementById("filter");
+        const rows = table.tBodies[0].rows;
+        const seen = () => [...rows].filter((row) => row.offsetHeight).map((row) => row.cells[0].textContent);
+        table.querySelectorAll("button")[1].click();
+        const sorted = seen();
+        filter.value = "FS mb";
+        filter.dispatchEvent(new Event("input"));
+        document.title = `${sorted}; ${seen()}`;
+    </script>"""
+    (path := tmp_path / "used.html").write_text(written(user, "report.html").replace("</body>", f"{use}</body>"))
+    options = ["--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-background-networking"]
+    options += ["--dump-dom", "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/browser"]
+    done = subprocess.run(["chromium", *options, path.as_uri()], capture_output=True, text=True, timeout=300)
+    assert Page(done.stdout).of("title") == ["xfs,ext4,btrfs; btrfs"], done.stderr
+
+
+def test_markdown_renders_names_as_they_are(user):
+    record(user.home, speeds, title="``` " + NASTY[2], layout=[*BY_NAME, {"name": "- @all"}])
+    text = written(user, "report.md")
+    page = Page(MarkdownIt().enable(["table", "strikethrough"]).render(text))
+    assert set(NASTY) <= set(page.of("td")) and page.of("h1") == ["``` " + NASTY[2]]
+    assert not {"script", "a", "em", "b", "s"} & set(page.tags) and "@all" not in text.partition("```sh")[0]
+    assert page.tags.count("pre") == 2 and page.of("li")[1].startswith(NASTY[2])
+
+
+def test_csv_and_json_have_a_row_a_repeat_and_no_formula(user):
+    first, second = (record(user.home, speeds, layout=BY_NAME[:1], step=[READ | {"block": "4K"}]) for _ in "ab")
+    rows = list(csv.DictReader(written(user, "r.csv", first.id, second.id).splitlines()))
+    assert [row["run"] for row in rows] == [first.id] * 5 + [second.id] * 5
+    assert [float(row["read_bytes_per_s"]) for row in rows[:5]] == [490e6, 491e6, 492e6, 493e6, 494e6]
+    assert {(row["layout"], row["param_block"], row["layout_filesystem"]) for row in rows} == {
+        ("'=SUM(1)", "4096", "ext4")
+    }
+    assert [row["layout"] for row in json.loads(written(user, "r.json", first.id))["results"]] == ["=SUM(1)"] * 5
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("r.pdf", "End it in .html"), ("missing/r.md", "There is no folder"), ("summary.json", "a part of the run")],
+)
+def test_a_bad_name_is_refused_and_nothing_is_lost(user, name, words):
+    folder = record(user.home, speeds)
+    before = {file: file.read_bytes() for file in folder.path.iterdir()}
+    assert words in user.call("report", "-o", folder.path / name, code=2).stderr
+    assert {file: file.read_bytes() for file in folder.path.iterdir()} == before
+
+
+def test_an_anonymous_report_names_no_host_serial_or_path(user):
+    disk = {
+        "path": "/dev/disk/by-id/ata-SER123",
+        "id": "wwn-0x5000",
+        "serial": "SER123",
+        "size_bytes": 2**40,
+        "model": "M1",
+    }
+    record(user.home, speeds, host={"name": "vault.corp.example", "disks": [disk]}, title="On vault, with SER123")
+    for name in ("r.html", "r.md", "r.json"):
+        assert "SER123" in written(user, name)
+        text = written(user, name, "--anonymous")
+        assert "M1" in text and not re.search("vault|corp|SER123|0x5000|/dev/", text)
+
+
+def test_an_anonymous_report_of_a_real_run_leaves_out_sources_and_commands(user, tmp_path):
+    (source := tmp_path / "secret clients" / "payroll").mkdir(parents=True)
+    (source / "salaries.txt").write_text("many words\n" * 100_000)
+    user.run(
+        user.plan(
+            {"task": "bench", "workload": "copy-in", "source": str(source), "repeats": 1},
+            {"task": "bench", "workload": "command", "command": "touch hunter2", "repeats": 1},
+            {"task": "compress", "codec": "program:gzip", "source": str(source)},
+        ),
+        *("--dir", user.scratch, "--allow-commands"),
+    )
+    secrets = rf"secret|clients|payroll|hunter2|{tmp_path.name}|(?<![\w-]){re.escape(platform.node())}(?![\w-])"
+    for name in ("r.html", "r.md", "r.csv", "r.json"):
+        assert re.search(secrets, written(user, name))
+        assert "copy-in" in (text := written(user, name, "--anonymous")) and re.findall(secrets, text) == []
+
+
+def test_the_command_in_the_report_repeats_the_run(user):
+    settings = ["--set", "step.codec=program:gzip", "--set", "title=It's mine"]
+    first = user.run("which-codec", "--scale", "quick", *settings, "--dir", user.scratch)
+    (command,) = Page(written(user, "r.html")).of("pre")
+    again = user.run(*shlex.split(command)[2:])
+    assert again["title"] == "It's mine" and again["id"] != first["id"]
+    assert [one["params"] for one in again["results"]] == [one["params"] for one in first["results"]]

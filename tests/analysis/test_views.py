@@ -1,0 +1,87 @@
+import re
+
+import pytest
+
+from tests.recorded import READ, record
+
+LAYOUTS = [{"filesystem": ["ext4", "xfs", "btrfs"]}]
+SPEEDS = {"ext4": 100, "xfs": 400, "btrfs": 200}
+
+
+def speeds(filesystem, block, disks, **_):
+    return [SPEEDS[filesystem] * disks * block / 2**20 * factor for factor in (0.8, 0.9, 1, 1.1, 1.2)]
+
+
+def shown(user, *arguments):
+    return user.call(*arguments).stdout
+
+
+def column(text, at=0):
+    return [line.split()[at] for line in text.splitlines() if re.match(r"(ext4|xfs|btrfs)  .*B/s", line)]
+
+
+def test_rows_are_sorted_and_filtered(user):
+    record(user.home, speeds, layout=LAYOUTS, step=[READ | {"block": ["64K", "1M"]}])
+    assert column(shown(user, "show", "--where", "block=1024k", "--sort", "speed")) == ["xfs", "btrfs", "ext4"]
+    assert column(shown(user, "show", "--where", "block=1M", "--sort", "latency_p99_s")) == ["xfs", "btrfs", "ext4"]
+    assert column(shown(user, "show", "--sort", "block", "--reverse"), 1) == ["1M"] * 3 + ["64K"] * 3
+    assert column(shown(user, "show", "--where", "Filesystem=XFS,ext4", "--where", "64k")) == ["ext4", "xfs"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--where", "blok=4K"], "Did you mean 'block'"),
+        (["--where", "zfs"], "No result fits zfs"),
+        (["--sort", "sped"], "Did you mean 'speed'"),
+        (["--metric", "latency"], "there is no metric 'latency'"),
+        (["--metric", "seeks_per_s"], "No benchmark here measured seeks_per_s"),
+        (["last", "last"], "named twice"),
+    ],
+)
+def test_a_wish_that_cannot_be_met_names_the_cause(user, arguments, words):
+    record(user.home, speeds)
+    assert words in user.call("compare", *arguments, code=2).stderr
+
+
+def test_a_box_lies_where_its_figures_are_on_the_ruler(user):
+    record(user.home, speeds, layout=LAYOUTS)
+    lines = shown(user, "compare").splitlines()
+    ticks = [found.start() for found in re.finditer("┬", next(line for line in lines if "┬" in line))]
+    medians = {line.split()[0]: line.index("┃") for line in lines if "│" in line}
+    assert len(ticks) == 6  # From 0 to 500 MB/s.
+    assert medians == {"ext4": ticks[1], "btrfs": ticks[2], "xfs": ticks[4]}
+
+
+@pytest.mark.parametrize(
+    ("plan", "title"),
+    [
+        ({"step": [READ | {"block": "64K..1M"}]}, "Read speed against block"),
+        ({"step": [READ | {"block": ["64K", "1M"], "size": ["8M", "16M"]}]}, "Read speed by block and size"),
+        ({"layout": [{"volume": "md", "disks": [2, 3, 4]}]}, "Read speed against disks"),
+        ({"layout": LAYOUTS, "chart": [{"kind": "cpu"}]}, "Read speed against CPU load"),
+        ({"layout": LAYOUTS, "chart": [{"kind": "box", "metric": "latency_p99_s"}]}, "\nLatency p99\n"),
+    ],
+)
+def test_the_chart_suits_the_sweep_or_is_the_one_that_the_plan_names(user, plan, title):
+    record(user.home, speeds, **plan)
+    assert title in shown(user, "show")
+
+
+def test_one_disk_starts_the_line_of_each_volume(user):
+    layouts = [{}, {"volume": ["md", "lvm"], "raid": "raid0", "disks": [2, 4]}]
+    record(user.home, speeds, layout=layouts, chart=[{"kind": "lines", "x": "disks", "lines": ["volume"]}])
+    chart = shown(user, "show").partition("against disks")[2]
+    assert "a md   b lvm" in chart
+    assert [re.sub("[^ab]", "", chart.partition("└")[0]).count(letter) for letter in "ab"] == [3, 3]
+
+
+def test_a_row_that_measured_the_cache_is_in_no_chart(user):
+    record(user.home, speeds, layout=LAYOUTS, warnings=lambda layout, **_: ["cached"] * (layout == "xfs"))
+    assert [line.split()[0] for line in shown(user, "compare").splitlines() if "│" in line] == ["ext4", "btrfs"]
+
+
+def test_a_long_table_is_cut_and_says_so(user):
+    record(user.home, speeds, layout=LAYOUTS, step=[READ | {"block": "4K..64M"}])
+    assert (len(column(shown(user, "show"))), len(column(shown(user, "show", "--all")))) == (40, 45)
+    assert "And 5 more rows" in shown(user, "show")

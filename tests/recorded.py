@@ -1,0 +1,66 @@
+"""Saves a run of a real plan, with figures that the test chooses, and touches no disk."""
+
+from fsworkbench.layouts.site import NO_RUN_YET
+from fsworkbench.plan.document import Plan
+from fsworkbench.plan.target import parse_virtual
+from fsworkbench.preflight.builds import draw_up
+from fsworkbench.preflight.schedule import empty_schedule
+from fsworkbench.record import events
+from fsworkbench.record.folder import RunFolder, new_run_id
+from fsworkbench.record.writer import Writer
+from fsworkbench.runner.shift import describe_steps
+
+READ = {"task": "bench", "workload": "seq-read"}
+HOST = {"name": "alpha", "kernel": "6.1.0", "disks": []}
+
+
+def record(home, speeds, host=HOST, warnings=lambda **_: [], **plan):
+    """`speeds` gives the MB/s of a step's repeats, from its keys, its layout's, and `layout`, `state` and `round`."""
+    plan = Plan(**{"title": "test", "step": [READ]} | plan)
+    plan.check()
+    target, steps = parse_virtual("5x8G"), []
+    builds = draw_up(plan, empty_schedule(target, [], NO_RUN_YET), False).builds
+    for index, build in enumerate(builds):
+        steps += describe_steps(build.steps, index, len(steps))
+    (folder := RunFolder(home / "runs" / new_run_id())).path.mkdir(parents=True)
+    folder.plan.write_text(plan.to_toml())
+    start = events.RunStarted(
+        **plan.model_dump(include={"title", "description", "metric"}),
+        id=folder.id,
+        target=str(target),
+        conditions=[],
+        host=host,
+        notices=[],
+        steps=steps,
+        charts=[chart.model_dump() for chart in plan.charts()],
+        target_arguments=target.arguments,
+        builds=[build.info for build in builds],
+    )
+    writer = Writer.begin(folder, start)
+    for index, build in enumerate(builds):
+        keys = build.place.layout.model_dump(mode="json") | {"disks": build.place.members}
+        writer.emit(events.BuildStarted(build=index))
+        writer.emit(
+            events.BuildReady(path="/mnt", filesystem=keys["filesystem"], mount_options="rw", devices=[], params=keys)
+        )
+        for info, planned in zip((one for one in steps if one.build == index), build.steps, strict=True):
+            step = planned.swept.step
+            where = {"layout": build.info.label, "round": build.info.round}
+            where["state"] = getattr(step, "state", writer.state.build.state)
+            if not planned.skip_reason:
+                _step(writer, info.id, step, keys | step.model_dump() | where, speeds, warnings)
+    writer.emit(events.RunEnded(status="finished", exit_code=0))
+    writer.close()
+    return folder
+
+
+def _step(writer, step_id, step, keys, speeds, warnings):
+    params = step.model_dump(mode="json")
+    writer.emit(events.StepStarted(id=step_id, state=keys["state"], params=params, series="", segment=""))
+    if step.task != "bench":
+        writer.emit(events.Measurement(metrics={"elapsed_s": 1, "moved_bytes": 0}))
+    for repeat, speed in enumerate(speeds(**keys) if step.task == "bench" else (), 1):
+        metrics = {f"{'write' if 'write' in step.workload else 'read'}_bytes_per_s": speed * 1e6}
+        metrics |= {"latency_p99_s": 1 / speed, "cpu_load": speed / 1000}
+        writer.emit(events.Measurement(repeat=repeat, metrics=metrics, warnings=warnings(**keys)))
+    writer.emit(events.StepEnded(id=step_id, status="done"))
