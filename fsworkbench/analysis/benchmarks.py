@@ -56,7 +56,7 @@ class BenchTable:
             title=self._title(),
             findings=self._findings,
             remarks=list(remarks(grid, self._shown)),
-            charts=lambda: charts_of(grid, self._wishes, view.statistics, view.details),
+            charts=lambda: charts_of(grid, self._wishes, view.statistics, view.details and self._first.state != RAW),
         )
         if view.statistics:
             yield from [statistics] * (not only_statistics and any(row.values(grid.metric)[1:] for row in self._rows))

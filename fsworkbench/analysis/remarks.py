@@ -29,6 +29,8 @@ def remarks(grid: Grid, rows: list[Series]) -> Iterator[str]:
     for row in rows:
         for text in _sentences(row, len(grid.rows) <= _FEW_ROWS):
             yield f"{grid.name(row)}: {text}" if grid.rows[1:] else text
+    if any((row.mean("ceiling_share") or 0) > 1.1 for row in rows):
+        yield "Over 100% of raw: the filesystem joined requests or read ahead, or the raw step fell short of the disks."
 
 
 def _sentences(series: Series, in_full: bool) -> Iterator[str]:

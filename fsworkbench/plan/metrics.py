@@ -34,6 +34,7 @@ _YIELD = Unit(units.parse_size, units.format_decimal_bytes)
 _TIME = Unit(units.parse_duration, units.format_duration)
 _SHARE = Unit(lambda text: number if (number := _plain(text)) <= 1 else number / 100, units.format_share)
 _COUNT = Unit(_plain, "{:,.0f}".format)
+_FINE_COUNT = Unit(_plain, lambda count: f"{count:,.0f}" if count >= 9.95 else f"{count:.2g}")
 _RATIO = Unit(_plain, "{:.4g}".format)
 _SCORE = Unit(_plain, lambda score: "1" if score == 1 else f"{score:.4f}" if score < 0.9999 else ">0.9999")
 
@@ -81,7 +82,7 @@ METRICS = _Metrics(
     lost_events=Metric(_COUNT, "Requests that the trace had no room for"),
     ops_per_cpu_s=Metric(_COUNT, "Operations for each CPU second"),
     cpu_load=Metric(_SHARE, "CPU time, as a share of what all the cores had in that time"),
-    ops_per_cpu_percent=Metric(_COUNT, "Operations a second, for each percent of that load"),
+    ops_per_cpu_percent=Metric(_FINE_COUNT, "Operations a second, for each percent of that load"),
     bytes_per_cpu_s=Metric(_YIELD, "Bytes for each CPU second"),
     depth_reached=Metric(
         _COUNT, "Requests that a worker mostly had in flight; above 2, rounded down to a power of two"

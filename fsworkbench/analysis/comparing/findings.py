@@ -12,11 +12,15 @@ from fsworkbench.plan.units import counted
 
 _MOST_SENTENCES = 6  # For each key.
 _MOST_NAMES = 3
+_MOST_RANKED = 12
 
 
 def findings(grid: Grid, contests: list[Contest]) -> Iterator[str]:
     words = Words(grid)
-    yield from _extremes(grid, words)
+    yield from _standings(grid, words)
+    if sum(len(contest.matches) for contest in contests) > 1 and all(map(obstacle_of, grid.rows)):
+        yield f"None of these can be compared: {', or '.join(dict.fromkeys(map(obstacle_of, grid.rows)))}."
+        return
     for alike in grouped(contests, lambda contest: contest.key):
         told = [(contest, match) for contest in alike for match in _telling(contest)]
         untested = all(match.difference.test is None for _, match in told)
@@ -36,14 +40,17 @@ def findings(grid: Grid, contests: list[Contest]) -> Iterator[str]:
                 yield f"The widest gap. {words.sentence(*widest)}"
 
 
-def _extremes(grid: Grid, words: Words) -> Iterator[str]:
-    """In a table too long to take in at a glance."""
+def _standings(grid: Grid, words: Words) -> Iterator[str]:
+    """The means behind the verdicts: of a few layouts all, and of a long table the two ends."""
     means = {row: mean for row in grid.rows if (mean := row.mean(grid.metric)) is not None and not obstacle_of(row)}
-    if len(means) > 12:
-        best, *_, worst = sorted(means, key=means.__getitem__, reverse=not is_time(grid.metric))
-        ends = [f"{row.text(grid.metric)} ({grid.name(row)})" for row in (worst, best)]
-        figure = "The mean speed" if words.is_speed else capital(title_of(grid.metric))
-        yield f"{figure} goes from {ends[0]} to {ends[1]}."
+    ranked = sorted(means, key=means.__getitem__, reverse=not is_time(grid.metric))
+    figure = title_of(grid.metric)
+    if len(ranked) > _MOST_RANKED:
+        ends = [f"{row.text(grid.metric)} ({grid.name(row)})" for row in (ranked[-1], ranked[0])]
+        yield capital(f"{figure}: from {ends[0]} to {ends[1]}.")
+    elif ranked[2:] and grid.axes == ["layout"]:
+        places = "; ".join(f"{row.layout}, {row.text(grid.metric)}" for row in ranked)
+        yield capital(f"{figure}, {words.best} first: {places}.")
 
 
 def _telling(contest: Contest) -> list[Match]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from fsworkbench.analysis import keys
 from fsworkbench.analysis.keys import grouped
 from fsworkbench.analysis.series import Series
+from fsworkbench.record.events import RAW
 
 # How often and when something is measured does not change what is measured.
 _NOT_THE_WORK = frozenset(("name", "only", "expect", "repeats", "warmup", "precision", "budget", "every_state"))
@@ -18,7 +19,7 @@ class Grid:
 
     def __init__(self, rows: list[Series], metric: str = "") -> None:
         self.rows = rows
-        self.metric = metric if metric and rows[0].values(metric) else rows[0].speed_metric
+        self.metric = metric if metric and rows[0].state != RAW and rows[0].values(metric) else rows[0].speed_metric
 
     @cached_property
     def swept(self) -> list[str]:

@@ -25,11 +25,12 @@ class Words:
     def gain(self, ratio: float) -> float:
         return 1 / ratio if self._turned else ratio
 
-    def change(self, ratio: float) -> str:
-        gain = self.gain(ratio)
+    def _against(self, ratio: float, theirs: str) -> str:
+        gain, figure = self.gain(ratio), title_of(self._grid.metric)
         if gain >= _TIMES_FROM:
-            return f"{_times(gain)} times as {'fast' if self.is_speed else 'high'}"
-        return f"{_percent(abs(gain - 1))}% {self.up if gain >= 1 else self.down}"
+            return f"{_times(gain)} times {'as fast as' if self.is_speed else f'the {figure} of'} {theirs}"
+        change = f"{_percent(abs(gain - 1))}% {self.up if gain >= 1 else self.down}"
+        return f"{change}{f' {figure}' * (not self.is_speed)} than {theirs}"
 
     def interval(self, match: Match) -> str:
         found = match.difference
@@ -64,15 +65,17 @@ class Words:
         figure = "" if self.is_speed else f" in {title_of(self._grid.metric)}"
         if found.verdict == "no clear difference":
             return f"no clear difference{figure} between {ours} and {theirs}{notes}"
-        change = self.change(found.ratio)
-        against = f"{change}{figure} {'as' if 'times' in change else 'than'} {theirs}"
+        against = self._against(found.ratio, theirs)
         if found.verdict == "too few repeats to tell":
             doubts = "; ".join(self.doubts(match.ours, match.theirs))
-            return f"too few repeats to tell: {ours} came out {against}" + f" ({doubts})" * bool(doubts)
+            return (
+                f"too few repeats to tell: {ours} came out {'with ' * (not self.is_speed)}{against}"
+                + f" ({doubts})" * bool(doubts)
+            )
         verb = _VERBS.get(self._grid.metric) if self.is_speed else None
         if contest.key == "state" and verb:
             return f"{ours} {verb} are {against}{notes}"
-        return f"{ours} {verb or 'is'} {against}{notes}"
+        return f"{ours} {verb or ('is' if self.is_speed else 'has')} {against}{notes}"
 
     def _names(self, contest: Contest, match: Match) -> list[str]:
         pair = match.ours, match.theirs

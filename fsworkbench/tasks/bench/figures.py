@@ -26,7 +26,8 @@ def measurement(trial: Trial, meter: Meter, found: Findings) -> Measurement:
     metrics = meter.metrics() | _speeds(totals, trial) | _latency(totals) | found.metrics
     if cpu_s := metrics["cpu_s"]:
         metrics["ops_per_cpu_s"] = totals.ops / cpu_s
-        metrics["cpu_load"] = load = cpu_s / totals.elapsed_s / CORES
+        load = cpu_s / totals.elapsed_s / CORES
+        metrics["cpu_load"] = min(load, 1)  # The kernel counts in ticks, which a brief repeat can overshoot.
         metrics["ops_per_cpu_percent"] = metrics["ops_per_s"] / (100 * load)
         metrics |= {"bytes_per_cpu_s": totals.bytes / cpu_s} if totals.bytes and trial.moves_what_it_counts else {}
     metrics |= _amplification(meter) if trial.moves_what_it_counts else {}
