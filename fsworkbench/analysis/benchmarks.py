@@ -55,7 +55,7 @@ class BenchTable:
             statistics if only_statistics else figures,
             title=self._title(),
             findings=self._findings,
-            remarks=list(remarks(grid, self._shown)),
+            remarks=list(remarks(grid, self._shown, not only_statistics)),
             charts=lambda: charts_of(grid, self._wishes, view.statistics, view.details and self._first.state != RAW),
         )
         if view.statistics:
@@ -96,10 +96,11 @@ class BenchTable:
         name = " ".join(word for word in first.title.split() if all(word in title for title in titles))
         name = name.removeprefix("bench ").removesuffix(" depth")
         where = f" on {counted(first.params['disks'], 'disk')}" if first.state == RAW else f" on {first.layout}"
+        where = where * ("layout" not in axes) + f" in run {first.run}" * (bool(first.run) and "run" not in axes)
         state = [first.state] * ("state" not in axes and first.state not in (RAW, "fresh"))
         figure = [title_of(self.grid.metric)] * (self._view.statistics and self.grid.metric != first.speed_metric)
         about = ", ".join([*state, *self._about(name), *self._shared, *figure])
-        return f"{name}{where * ('layout' not in axes)} ({about})"
+        return f"{name}{where} ({about})"
 
     def _about(self, name: str) -> list[str]:
         unsure = {*self.grid.swept, *self.grid.unplanned, *["size", "files"] * self._sizes_differ}

@@ -68,7 +68,9 @@ class _Comparison:
             metric("Whole", "projected_bytes", 3),
         ]
         columns += [metric("Left as is", "uncompressed_share", 4), metric("Fragments", "data_fragments", 6), DOUBTS]
-        remarks = ["* marks those that no other beats on both saving and write speed."] * bool(rows[1:])
+        remarks = [
+            "* marks those that no other beats on both saving and write speed. For advice, within a tenth is a tie."
+        ] * bool(rows[1:])
         yield Section(self._title(), rows, columns, "space_saving", list(self._findings()), remarks, self._chart)
         whole = rows[0].first.metrics.get("original_bytes", 0)
         kinds = {kind: one for kind, one in rows[0].first.kinds.items() if one["original_bytes"] >= whole / 100}
@@ -128,7 +130,10 @@ class _Comparison:
 
     def _described(self, one: Series) -> str:
         whole = f", the whole in about {size}" if (size := one.text("projected_bytes")) else ""
-        return f"{self._name(one)} (saves {_saving_text(one)}, writes {one.text('write_bytes_per_s')}{whole})"
+        same = [row for row in self._rows if codec_title(row.params) == codec_title(one.params)]
+        is_a_tie = sum(_speed(row) >= 0.9 * _speed(one) for row in same) > 1
+        name = codec_title(one.params) if is_a_tie else self._name(one)
+        return f"{name} (saves {_saving_text(one)}, writes {one.text('write_bytes_per_s')}{whole})"
 
 
 def _saving_text(one: Series) -> str:

@@ -25,11 +25,11 @@ def two_clusters(grid: Grid) -> Iterator[str]:
         yield f"The same goes for {counted(more, 'more row')}."
 
 
-def remarks(grid: Grid, rows: list[Series]) -> Iterator[str]:
+def remarks(grid: Grid, rows: list[Series], with_figures: bool) -> Iterator[str]:
     for row in rows:
         for text in _sentences(row, len(grid.rows) <= _FEW_ROWS):
             yield f"{grid.name(row)}: {text}" if grid.rows[1:] else text
-    if any((row.mean("ceiling_share") or 0) > 1.1 for row in rows):
+    if with_figures and any((row.mean("ceiling_share") or 0) > 1.1 for row in rows):
         yield "Over 100% of raw: the filesystem joined requests or read ahead, or the raw step fell short of the disks."
 
 
@@ -38,7 +38,7 @@ def _sentences(series: Series, in_full: bool) -> Iterator[str]:
     if series.params.get("precision") and values[1:] and (in_full or "imprecise" in series.warnings):
         yield f"After {len(values)} repeats, the mean is known to ±{margin(values):.1%} (95% confidence)."
     if "noisy" in series.warnings and in_full:
-        yield f"The repeats vary by {variation(values):.0%} of their mean (standard deviation)."
+        yield f"The speed varies by {variation(values):.0%} of its mean (standard deviation)."
     if bursts := series.values("burst_s"):
         which = f"In {len(bursts)} of {len(values)} repeats, a" if len(bursts) < len(values) else "A"
         burst = f"{which} burst of {series.text('burst_bytes_per_s')} lasted {series.text('burst_s')}"

@@ -55,6 +55,7 @@ def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LO
         running = any(run.state.status == "running" for run in runs)
         parts += [Text(), Text("Nothing has been measured yet." if running else "Nothing was measured.")]
     ending = [_note(note, look) for note in notes(runs, analysis.series)]
+    ending += [Text(text, look.muted) for text in analysis.method()]
     return Group(*parts, *[Text()] * bool(ending), *ending)
 
 

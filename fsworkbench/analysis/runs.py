@@ -7,6 +7,7 @@ from typing import Any
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.units import format_size
+from fsworkbench.record.events import DIRECTORY
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.results import Result, read_results
 from fsworkbench.record.state import RunState, StepState
@@ -53,6 +54,12 @@ def machine(state: RunState) -> dict[str, str]:
         "cores": host.get("cores"),
         "memory": format_size(host["memory_bytes"]) if "memory_bytes" in host else None,
         "target": state.start.target,
+        "its filesystem": next(
+            (one.ready.filesystem for one in state.builds if one.ready and one.info.label == DIRECTORY), None
+        ),
+        "engine": ", ".join(
+            sorted(filter(None, {one.measured.settled.get("engine") for one in state.steps if one.measured}))
+        ),
         "disks": "; ".join(map(_disk, host.get("disks", []))),
         **host.get("tools", {}),
     }

@@ -60,6 +60,22 @@ class Analysis:
         for table in self.tested_codecs() if self.view.statistics else ():
             yield from table.sections()
 
+    def method(self) -> Iterator[str]:
+        """What a reader has to know of how the findings came about."""
+        if self.view.where:
+            yield f"Only the results with {' and '.join(self.view.where)} are shown, and compared."
+        if not self.view.statistics or len(self._of("bench")) < 2:
+            return
+        yield (
+            "In brackets are the 95% confidence interval and any warnings. A verdict takes 4 repeats a side, or more "
+            "where a table has many comparisons. Tests are corrected for each table, by Benjamini-Hochberg."
+        )
+        rounds = {max(build.info.round for build in run.state.builds) for run in self.runs}
+        if min(rounds) == 1:
+            yield "With one build of a layout, a verdict may rest on its luck. Several rounds guard against that."
+        if max(rounds) > 1:
+            yield "Intervals come from the means of the rounds, and so do the tests from 6 rounds on."
+
     def features(self) -> Iterator[Section]:
         """Where there are several filesystems to choose from."""
         built = (build.ready for run in self.runs for build in run.state.builds)

@@ -336,7 +336,7 @@ class ReadFiles(Bench):
 class Program(Bench):
     """Time a command of your own. It starts in a new, empty folder, which is also its TMPDIR."""
 
-    in_title = ("workload",)
+    in_title = ("workload", "command")
     workloads: ClassVar[dict[str, Table]] = {"command": {}}
 
     command: Text = Field("", description="It is split into words without a shell. With none, the step is skipped.")

@@ -56,4 +56,6 @@ class Chart(Model):
         for axis in {"lines": "x", "heat": "xy"}.get(self.kind, ""):
             if not getattr(self, axis):
                 raise InputError(f'a chart of the kind {self.kind} needs {axis}, such as {axis} = "block".')
+        if self.x and self.x in (self.y, *self.lines):
+            raise InputError(f"{self.x} is already what goes across. Name another key beside it.")
         return self

@@ -6,7 +6,7 @@ WARNINGS = {
     "unverified": "There is no disk whose counters could confirm this figure.",
     "limit-escaped": "The disks went faster than their limit: the kernel did not hold this I/O to it.",
     "too-brief": "It was over before the limit took hold, so it is faster than the limit. Give it a duration.",
-    "noisy": "The repeats vary by more than 10% of their mean.",
+    "noisy": "The repeats of a build vary by more than 10% of their mean.",
     "imprecise": "The budget ran out before the mean was known as well as was asked for.",
     "background-io": "Something else was using the disks: another program, a resync, or a filesystem's own upkeep.",
     "merged": "The cache joined the random writes into far fewer requests, so these are not the disks' own IOPS.",

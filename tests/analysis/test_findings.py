@@ -68,12 +68,19 @@ def test_two_runs_are_compared_with_what_else_differs(user):
     )
     found = user.json("compare", first.id, second.id)
     assert [one["text"] for one in found["findings"]] == [
-        "Run B reads 3.0 times as fast as run A (2.9 to 3.1; they also differ in engine)."
+        "Run B reads 3.0 times as fast as run A (2.9 to 3.1; they also differ in engine, mount_options)."
     ]
     assert found["differences"] == [
         {"what": "kernel", "values": ["6.1.0", "6.12.0"]},
         {"what": "mount_options of ext4", "values": ["", "noatime"]},
     ]
+
+
+def test_a_third_run_takes_no_comparison_away(user):
+    engines = ("fio", "fio", "builtin")
+    runs = [record(user.home, lambda **_: AROUND_100, step=[READ | {"engine": engine}]).id for engine in engines]
+    (table,) = user.json("compare", *runs)["tables"]
+    assert [(one["this"], one["also_differ"]) for one in table["comparisons"]] == [("run B", []), ("run C", ["engine"])]
 
 
 def test_a_sweep_is_counted_up(user):

@@ -82,7 +82,7 @@ def test_markdown_renders_names_as_they_are(user):
     page = Page(MarkdownIt().enable(["table", "strikethrough"]).render(text))
     assert set(NASTY) <= set(page.of("td")) and page.of("h1") == ["``` " + NASTY[2]]
     assert not {"script", "a", "em", "b", "s"} & set(page.tags) and "@all" not in text.partition("```sh")[0]
-    assert page.tags.count("pre") == 2 and page.of("li")[1].startswith(NASTY[2])
+    assert page.tags.count("pre") == 2 and page.of("li")[2].startswith(NASTY[2])
 
 
 def test_csv_and_json_have_a_row_a_repeat_and_no_formula(user):
@@ -115,11 +115,13 @@ def test_an_anonymous_report_names_no_host_serial_or_path(user):
         "size_bytes": 2**40,
         "model": "M1",
     }
-    record(user.home, speeds, host={"name": "vault.corp.example", "disks": [disk]}, title="On vault, with SER123")
+    record(
+        user.home, speeds, host={"name": "vault.corp.example", "disks": [disk]}, title="On vault, with SER123, 50%/50%"
+    )
     for name in ("r.html", "r.md", "r.json"):
         assert "SER123" in written(user, name)
         text = written(user, name, "--anonymous")
-        assert "M1" in text and not re.search("vault|corp|SER123|0x5000|/dev/", text)
+        assert "M1" in text and "50%/50%" in text and not re.search("vault|corp|SER123|0x5000|/dev/", text)
 
 
 def test_an_anonymous_report_of_a_real_run_leaves_out_sources_and_commands(user, tmp_path):
@@ -129,9 +131,11 @@ def test_an_anonymous_report_of_a_real_run_leaves_out_sources_and_commands(user,
         user.plan(
             {"task": "bench", "workload": "copy-in", "source": str(source), "repeats": 1},
             {"task": "bench", "workload": "command", "command": "touch hunter2", "repeats": 1},
+            {"task": "bench", "workload": "command", "command": "ls --password=hunter2", "repeats": 1},
             {"task": "compress", "codec": "program:gzip", "source": str(source)},
         ),
         *("--dir", user.scratch, "--allow-commands"),
+        code=1,
     )
     secrets = rf"secret|clients|payroll|hunter2|{tmp_path.name}|(?<![\w-]){re.escape(platform.node())}(?![\w-])"
     for name in ("r.html", "r.md", "r.csv", "r.json"):

@@ -41,6 +41,12 @@ def test_the_correction_is_benjamini_hochberg_over_the_whole_family():
     assert (found.verdict, found.corrected_p) == ("too few repeats to tell", pytest.approx(10 * 2 / 252))
 
 
+def test_an_interval_that_leaves_out_zero_is_never_called_no_difference():
+    theirs = {at: [100.0 + 20 * at, 101.0 + 20 * at] for at in range(3)}
+    (found,) = judge([Pair({at: [value * 1.06 for value in one] for at, one in theirs.items()}, theirs, True)])
+    assert (found.verdict, found.low) == ("too few repeats to tell", pytest.approx(1.06))
+
+
 def test_rounds_of_one_run_are_pairs_and_show_what_drift_would_hide():
     theirs = {at: [100.0 + 20 * at] for at in range(8)}
     ours = {at: [value * (1.05 + at / 1000)] for at, (value,) in theirs.items()}

@@ -44,6 +44,12 @@ def test_a_wish_that_cannot_be_met_names_the_cause(user, arguments, words):
     assert words in user.call("compare", *arguments, code=2).stderr
 
 
+def test_a_report_of_some_rows_says_so(user):
+    record(user.home, speeds, layout=LAYOUTS)
+    user.call("report", "--where", "filesystem=xfs,ext4", "-o", path := user.home / "some.md")
+    assert "Only the results with filesystem=xfs,ext4" in path.read_text()
+
+
 def test_a_box_lies_where_its_figures_are_on_the_ruler(user):
     record(user.home, speeds, layout=LAYOUTS)
     lines = shown(user, "compare").splitlines()

@@ -11,7 +11,7 @@ from fsworkbench.analysis.series import Rounds
 
 LEVEL = 0.05
 LEAST_DIFFERENCE = 0.02
-_ENOUGH_PAIRS = 8
+_ENOUGH_PAIRS = 6
 
 Verdict = Literal["differs", "no clear difference", "too few repeats to tell", "cannot be compared"]
 
@@ -39,7 +39,7 @@ class Difference:
 
 
 class _Case:
-    def __init__(self, pair: Pair, family: int) -> None:
+    def __init__(self, pair: Pair) -> None:
         self.ours, self.theirs = (
             [value for one in side.values() for value in one] for side in (pair.ours, pair.theirs)
         )
@@ -48,7 +48,7 @@ class _Case:
         both = [number for number in pair.ours if pair.interleaved and number in pair.theirs]
         means = [(fmean(pair.ours[number]), fmean(pair.theirs[number])) for number in both]
         self.logs = [math.log(ours / theirs) for ours, theirs in means if ours > 0 and theirs > 0]
-        self.paired = len(self.logs) >= _ENOUGH_PAIRS or 2.0 ** (1 - len(self.logs)) * family <= LEVEL
+        self.paired = len(self.logs) >= _ENOUGH_PAIRS
         orders = 2 ** len(self.logs) if self.paired else math.comb(len(self.ours) + len(self.theirs), len(self.ours))
         self.least_p = 2 / orders
 
@@ -73,11 +73,11 @@ class _Case:
 
     def conclude(self) -> None:
         found = self.found
-        assert found.low and found.high and found.p is not None and found.corrected_p is not None
-        matters = abs(found.ratio - 1) >= LEAST_DIFFERENCE
-        if matters and found.corrected_p <= LEVEL and not found.low <= 1 <= found.high:
+        assert found.low and found.high and found.corrected_p is not None
+        matters, one_sided = abs(found.ratio - 1) >= LEAST_DIFFERENCE, not found.low <= 1 <= found.high
+        if matters and one_sided and found.corrected_p <= LEVEL:
             found.verdict = "differs"
-        elif not matters or found.p > self.least_p * 1.001:  # Otherwise no outcome could have been clearer.
+        elif not (matters and one_sided):
             found.verdict = "no clear difference"
 
 
@@ -88,7 +88,7 @@ def _variance(values: Sequence[float]) -> float:
 
 def judge(pairs: Sequence[Pair], untested: int = 0) -> list[Difference]:
     """The pairs are one family. `untested` are the other pairs that could have been picked in their place."""
-    cases = [_Case(pair, len(pairs) + untested) for pair in pairs]
+    cases = [_Case(pair) for pair in pairs]
     if tested := [case for case in cases if case.testable]:
         from scipy import stats
 

@@ -1,6 +1,5 @@
 """Series that did the same work, and so may stand in one table and be compared."""
 
-from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
 
@@ -38,7 +37,10 @@ class Grid:
         return [key for key in found if len({_as_run(row, key) for row in samples}) > 1]
 
     def also_differ(self, one: Series, other: Series) -> list[str]:
-        return [key for key in self.unplanned if _as_run(one, key) != _as_run(other, key)]
+        found = [key for key in self.unplanned if _as_run(one, key) != _as_run(other, key)]
+        if one.run != other.run and one.label == other.label:
+            found += [key for key in keys.LAYOUT_KEYS if one.layout_keys.get(key) != other.layout_keys.get(key)]
+        return found + [f"being {word}" for word in sorted(set(one.conditions) ^ set(other.conditions))]
 
     def name(self, row: Series) -> str:
         return keys.listed(self.axes, [keys.word(row, key) for key in self.axes]) or row.layout
@@ -57,15 +59,14 @@ def _work(series: Series) -> Hashable:
 
 
 def grids(series: list[Series], metric: str = "") -> list[Grid]:
-    """Work that only one run did is set beside the one step of that name and workload that only another run did."""
+    """Where runs did a step of one name and workload in different ways, and each in only one way, it is one table."""
     groups = grouped(series, _work)
-
-    def kind(rows: list[Series]) -> Hashable:
-        return rows[0].params.get("name"), rows[0].params.get("workload"), rows[0].speed_metric
-
-    lonely = Counter((kind(rows), rows[0].run) for rows in groups if rows[0].run and rows[0].run == rows[-1].run)
-    joined = grouped(
-        groups,
-        lambda rows: kind(rows) if rows[0].run == rows[-1].run and lonely[kind(rows), rows[0].run] == 1 else id(rows),
-    )
-    return [Grid([row for rows in alike for row in rows], metric) for alike in joined]
+    runs = {one.run for one in series}
+    partial = [rows for rows in groups if len({row.run for row in rows}) < len(runs)]
+    for alike in grouped(partial, lambda rows: (*map(rows[0].params.get, ("name", "workload")), rows[0].speed_metric)):
+        taking_part = [run for rows in alike for run in {row.run for row in rows}]
+        if len(taking_part) == len(set(taking_part)):
+            for rows in alike[1:]:
+                alike[0] += rows
+                rows.clear()
+    return [Grid(sorted(rows, key=lambda row: row.run), metric) for rows in groups if rows]

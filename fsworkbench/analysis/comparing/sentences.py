@@ -3,8 +3,10 @@
 from fsworkbench.analysis import keys
 from fsworkbench.analysis.comparing.contests import Contest, Match
 from fsworkbench.analysis.comparing.description import clusters
+from fsworkbench.analysis.comparing.difference import LEAST_DIFFERENCE
 from fsworkbench.analysis.comparing.grid import Grid
 from fsworkbench.analysis.series import Series
+from fsworkbench.analysis.spread import NOISY, variation
 from fsworkbench.plan.metrics import is_time, title_of
 
 _VERBS = {"read_bytes_per_s": "reads", "write_bytes_per_s": "writes", "elapsed_s": "runs"}
@@ -39,6 +41,8 @@ class Words:
         low, high = sorted(map(self.gain, (found.low, found.high)))
         if high > 1000 * low:
             return ""
+        if found.verdict != "differs" and max(high - 1, 1 - low) < LEAST_DIFFERENCE:
+            return f"under {LEAST_DIFFERENCE:.0%}"
         if found.verdict != "differs":
             return f"{signed(low)} to {signed(high)}"
         if self.gain(found.ratio) >= _TIMES_FROM:
@@ -57,7 +61,7 @@ class Words:
         return capital(f"{where}, {text}." if where else f"{text}.")
 
     def _claim(self, contest: Contest, match: Match) -> str:
-        found, (ours, theirs) = match.difference, self._names(contest, match)
+        found, (ours, theirs) = match.difference, self.names(contest, match)
         if match.obstacle:
             return f"{ours} cannot be compared with {theirs}: {match.obstacle}"
         notes = "; ".join(filter(None, [self.interval(match), *self.doubts(match.ours, match.theirs)]))
@@ -77,7 +81,7 @@ class Words:
             return f"{ours} {verb} are {against}{notes}"
         return f"{ours} {verb or ('is' if self.is_speed else 'has')} {against}{notes}"
 
-    def _names(self, contest: Contest, match: Match) -> list[str]:
+    def names(self, contest: Contest, match: Match) -> list[str]:
         pair = match.ours, match.theirs
         if contest.key == "run" and match.ours.layout != match.theirs.layout:
             return [f"{one.layout} in run {one.run}" for one in pair]
@@ -89,6 +93,8 @@ class Words:
         warnings = [
             word for word in dict.fromkeys(one.warnings + other.warnings) if word != "partial-cpu" or "cpu" in metric
         ]
+        scattered = not self.is_speed and any(variation(side.values(metric)) > NOISY for side in (one, other))
+        warnings += ["noisy"] * (scattered and "noisy" not in warnings)
         warnings += ["two clusters"] * any(clusters(side.values(metric)) for side in (one, other))
         also = self._grid.also_differ(one, other)
         return [", ".join(warnings)] * bool(warnings) + [f"they also differ in {', '.join(also)}"] * bool(also)

@@ -35,8 +35,8 @@ def statistics_columns(metric: str) -> list[Column]:
         column("n", "n", 0, str),
         column("SD", "standard_deviation", 2),
         column("Varies", "variation", 0, "{:.1%}".format),
-        *(column("Min", "min", 1), column("Q1", "q1", 4), column("Median", "median", 3)),
-        *(column("Q3", "q3", 4), column("Max", "max", 1)),
+        *(column("Min", "min", 3), column("Q1", "q1", 4), column("Median", "median", 1)),
+        *(column("Q3", "q3", 4), column("Max", "max", 3)),
         Column("Normal p", lambda row: _p(normality(row.values(metric))), 5),
     ]
 
@@ -57,11 +57,11 @@ def tests_table(grid: Grid, contests: list[Contest]) -> Section:
         return "wide open" if high > 1000 * low else f"{signed(low)} to {signed(high)}"
 
     columns = [
-        column("This", lambda contest, match: contest.name(match.ours), is_label=True),
-        column("Against", lambda contest, match: contest.name(match.theirs), is_label=True),
+        column("This", lambda contest, match: words.names(contest, match)[0], is_label=True),
+        column("Against", lambda contest, match: words.names(contest, match)[1], is_label=True),
         column("Where", lambda contest, _: context(contest.held), is_label=True),
         column("Speed" if words.is_speed else "Change", lambda _, match: signed(words.gain(match.difference.ratio))),
-        column("95% interval", interval, 1),
+        column("95% interval", interval),
         column("Test", lambda _, match: match.difference.test or "", 4, True),
         column("p", lambda _, match: _p(match.difference.p), 3),
         column("Corrected", lambda _, match: _p(match.difference.corrected_p), 2),

@@ -15,7 +15,8 @@ from fsworkbench.analysis.runs import Run
 from fsworkbench.record.results import Result
 from fsworkbench.record.state import RunState
 
-_PATH = re.compile(r"(?<![\w/])(?:~|\.{1,2})?/[^\s,;'\"()]*[^\s,;:.'\"()]")
+_PATH = re.compile(r"(?<![^\s'\"=:,(\[])(?:~|\.{1,2})?/[^\s,;'\"()]*[^\s,;:.'\"()]")
+_LEFT_OUT = "The reason is left out."
 _NAME_A_FILE = ("source", "command", "profile", "workload", "path")
 # Their values are words of ours, whatever a host or a folder happens to be called.
 _OURS = frozenset(
@@ -100,9 +101,17 @@ class _Mask:
         return self._texts[text]
 
     def state(self, state: RunState) -> RunState:
-        """Notices can name any file. The mount options of someone else's filesystem can name its server."""
+        """What a tool said as it failed, and notices on the way, can name anything.
+
+        The mount options of someone else's filesystem can name its server.
+        """
         plain = state.model_dump(exclude={"log", "survey", "traces", "block_trace", "sample", "activity"})
-        plain["notices"] = [text for text in state.notices if "source's files" not in text]
+        plain |= {"notices": state.start.notices, "reason": _LEFT_OUT * bool(state.reason)}
+        for build in plain["builds"]:
+            build["error"] = _LEFT_OUT * bool(build["error"])
+        for step in plain["steps"]:
+            is_ours = not step["started"] or step["reason"].startswith("expected ")
+            step["reason"] = step["reason"] if is_ours else _LEFT_OUT * bool(step["reason"])
         for ready in (build["ready"] for build in plain["builds"] if build["ready"] and not build["ready"]["params"]):
             ready["mount_options"] = ",".join(word for word in ready["mount_options"].split(",") if "=" not in word)
         return RunState.model_validate(self._masked(plain) | {"source": state.source})

@@ -28,6 +28,7 @@ class Contents:
 
     title: str
     runs: Sequence[Run]
+    method: list[str]
     topics: list[list[Section]]
     notes: list[Note]
     machine: Section
@@ -45,7 +46,9 @@ def contents(runs: Sequence[Run], view: View) -> Contents:
             topics[-1].append(section)
     title = " / ".join(dict.fromkeys(run.state.start.title for run in runs))
     found = list(notes(runs, analysis.series))
-    return Contents(title, runs, topics, found, _machine(runs), _layouts(runs), list(map(_recipe, runs)))
+    return Contents(
+        title, runs, list(analysis.method()), topics, found, _machine(runs), _layouts(runs), list(map(_recipe, runs))
+    )
 
 
 def _machine(runs: Sequence[Run]) -> Section:

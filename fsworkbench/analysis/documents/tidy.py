@@ -50,6 +50,7 @@ def comparison(analysis: Analysis) -> dict[str, Any]:
         "findings": [{"about": one.title, "text": text} for one in analysis.sections() for text in one.findings],
         "tables": [table.document() for table in (*analysis.tables(), *analysis.tested_codecs())],
         "notes": [f"{one.term}: {one.text}" if one.term else one.text for one in notes(runs, analysis.series)],
+        "method": list(analysis.method()),
     }
 
 

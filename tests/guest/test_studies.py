@@ -1,0 +1,24 @@
+import pytest
+
+from fsworkbench.record.events import NOT_ASKED_FOR
+from tests.rig import wait_for
+
+ANSWERS = {
+    "volumes-vs-lvm": ["Write speed against size", "Saving against write speed", "Where requests went"],
+    "raid-shootout": ["Read speed against block", "range, middle half and median", "What each filesystem offers"],
+    "aging-and-remedies": ["Files by their number of fragments", "Free extents by size", "Speed across the disk"],
+    "cpu-efficiency": ["Write speed against CPU load", "ops/s per CPU %", "Of raw"],
+    "stripe-scaling": ["Write speed against disks", "Operations a second against chunk"],
+}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("study", ANSWERS)
+def test_a_study_runs_and_its_report_has_the_charts_that_answer_it(rig, study):
+    folder = rig.start(study, "--scale", "quick", *rig.virtual("4x512M"))
+    wait_for(lambda: b'"run-ended"' in (folder / "events.jsonl").read_bytes()[-1000:], 3000)
+    run = rig.json("show", folder)
+    assert run["status"] == "finished"
+    assert {step["reason"] for step in run["steps"]} <= {"", NOT_ASKED_FOR, "no command was given"}
+    rig.call("report", "-o", page := rig.folder / "report.html")
+    assert [words for words in ANSWERS[study] if words not in page.read_text()] == []
