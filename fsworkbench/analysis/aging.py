@@ -121,7 +121,9 @@ def _space(one: Series) -> str:
 
 def _gain(cure: Series) -> Iterator[str]:
     before, after = cure.text("fragmented_bytes_share_before"), cure.text("fragmented_bytes_share")
-    if before and after:
+    if cure.params["method"] == "native" and cure.mean("passes") == 0:
+        yield "The native cure found no fragmented file."
+    elif before and after:
         change = f"left {after} of the data in fragmented files, " + (
             "as before" if before == after else f"from {before}"
         )

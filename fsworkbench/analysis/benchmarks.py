@@ -75,7 +75,7 @@ class BenchTable:
 
     @cached_property
     def _sizes_differ(self) -> bool:
-        return len({one.asked.get("size") for one in self._rows}) > 1
+        return len(set(map(_size, self._rows))) > 1
 
     def _labels(self) -> list[Column]:
         def column(key: str) -> Column:
@@ -86,7 +86,7 @@ class BenchTable:
         shown = [*grid.axes, *(key for key in grid.unplanned if key != "size")]
         labels = [STATE if key == "state" else column(key) for key in shown]
         if self._sizes_differ and "size" not in grid.swept:
-            labels.append(Column("Size", lambda one: format_size(one.asked.get("size") or 0), is_label=True))
+            labels.append(Column("Size", lambda one: format_size(_size(one)), is_label=True))
         return labels
 
     def _title(self) -> str:
@@ -145,6 +145,11 @@ class BenchTable:
 
     def _own_conditions(self, one: Series) -> str:
         return " ".join(word for word in one.conditions if word not in self._shared)
+
+
+def _size(series: Series) -> int:
+    """Of the files that are already there, it is known only afterwards."""
+    return int(series.asked.get("size") or series.params.get("size") or 0)
 
 
 def _range(series: Series) -> str:

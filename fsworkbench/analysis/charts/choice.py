@@ -16,7 +16,7 @@ from fsworkbench.plan.chart import Chart as Wish
 from fsworkbench.plan.metrics import title_of
 
 _MOST_BOXES = 24
-_MOST_LINES = 12
+_MOST_LINES = 8
 
 
 def charts_of(grid: Grid, wishes: Sequence[Wish], with_boxes: bool, with_latency: bool) -> Iterator[Chart]:
@@ -26,8 +26,8 @@ def charts_of(grid: Grid, wishes: Sequence[Wish], with_boxes: bool, with_latency
     own = own or [*_suited(grid), *[Wish(kind="box")] * with_boxes]
     own += [Wish(kind="histogram")] * (with_latency and len(grid.rows) <= 8 and all(w.kind != "histogram" for w in own))
     kinds = [_Drawing(grid, wish).charts() for wish in own]
-    yield from filter(None, chain.from_iterable(zip_longest(*kinds)))
     yield from curves.of_benchmarks(grid)
+    yield from filter(None, chain.from_iterable(zip_longest(*kinds)))
 
 
 def _suited(grid: Grid) -> Iterator[Wish]:
@@ -93,7 +93,7 @@ class _Drawing:
 
     def _box(self, rows: list[Series], inside: list[str], about: str) -> Iterator[Chart]:
         boxes = [(name, describe(same[-1].values(self._metric))) for name, same in self._named(rows, inside).items()]
-        if any(one.n > 1 for _, one in boxes):
+        if boxes[2:] or any(one.n > 1 for _, one in boxes):
             yield Boxes(capital(f"{self._axis.label}{about}"), self._axis, boxes)
 
     def _places(self, key: str, rows: list[Series]) -> dict[str, float]:

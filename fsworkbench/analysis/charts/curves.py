@@ -41,14 +41,14 @@ def of_benchmarks(grid: Grid) -> Iterator[Chart]:
             disks = [Curve(name.split()[-1], points) for name, points in found if name.startswith("surface ")]
             yield Plot("Speed across the disk" + f": run {row.run}" * bool(row.run), _OFFSET, _SPEED, disks, "trace")
     traced = {grid.name(row): row.results[-1].series for row in grid.rows if row.params.get("trace")}
+    for key, axis in (("seeks_per_s", Axis("seeks a second", format_count)), ("bytes_per_s", _SPEED)):
+        if lines := [Curve(name, series[key]) for name, series in traced.items() if series.get(key)]:
+            yield Plot(capital(f"{axis.label} over time"), _TIME, axis, lines, "trace")
     for name, series in traced.items():
         marks = [
             Curve(key.replace("_offset_bytes", "s on"), points) for key, points in series.items() if "_offset_" in key
         ]
         yield from [Plot(f"Where requests went: {name}", _TIME, _OFFSET, marks, "cloud")] * bool(marks)
-    for key, axis in (("seeks_per_s", Axis("seeks a second", format_count)), ("bytes_per_s", _SPEED)):
-        if lines := [Curve(name, series[key]) for name, series in traced.items() if series.get(key)]:
-            yield Plot(capital(f"{axis.label} over time"), _TIME, axis, lines, "trace")
 
 
 def against(x_label: str, rows: Sequence[Series], metrics: Sequence[str]) -> Iterator[Chart]:

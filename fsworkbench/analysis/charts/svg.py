@@ -79,7 +79,15 @@ def _plot(figure: Figure, axes: Axes, plot: Plot) -> None:
         errors = list(curve.errors) if any(curve.errors) else None
         drawn.append(
             axes.errorbar(
-                xs, ys, errors, color=color, linewidth=1.3, elinewidth=0.7, capsize=2, **styles[plot.style]
+                xs,
+                ys,
+                errors,
+                color=color,
+                linewidth=1.3,
+                elinewidth=0.7,
+                capsize=2,
+                clip_on=any(curve.errors),
+                **styles[plot.style],
             ).lines[0]
         )
         everything += [*plot.visible(curve), *zip(xs, map(sum, zip(ys, curve.errors, strict=False)), strict=False)]

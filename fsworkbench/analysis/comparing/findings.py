@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fsworkbench.analysis.comparing.contests import IN_ORDER, Contest, Match, obstacle_of
 from fsworkbench.analysis.comparing.grid import Grid
-from fsworkbench.analysis.comparing.sentences import Words, capital, signed
+from fsworkbench.analysis.comparing.sentences import Words, capital, context, signed
 from fsworkbench.analysis.keys import grouped
 from fsworkbench.plan.metrics import is_time, title_of
 from fsworkbench.plan.units import counted
@@ -28,11 +28,7 @@ def findings(grid: Grid, contests: list[Contest]) -> Iterator[str]:
             yield from (words.sentence(contest, match) for contest, match in told)
         elif alike[0].key in IN_ORDER:
             for same in grouped(told, lambda one: (one[0].name(one[1].ours), one[0].name(one[1].theirs))):
-                yield (
-                    _pair_counted(same[0][0], [match for _, match in same], words)
-                    if same[1:]
-                    else words.sentence(*same[0])
-                )
+                yield (_pair_counted(same, words) if same[1:] else words.sentence(*same[0]))
         else:
             yield _winners_counted(alike, words)
             if clear := [(contest, match) for contest, match in told if match.difference.verdict == "differs"]:
@@ -58,27 +54,41 @@ def _telling(contest: Contest) -> list[Match]:
     if contest.key in IN_ORDER:
         return contest.matches
     leading = [match for match in contest.matches if match.ours is contest.rivals[0]]
+    if all(match.difference.test is None and not match.obstacle for match in leading):
+        return leading[:1]
     if len(leading) <= _MOST_NAMES:
         return leading
     fair, unfair = ([match for match in leading if bool(match.obstacle) == side] for side in (False, True))
     return fair[:1] + fair[1:][-1:] + unfair[:1]
 
 
-def _pair_counted(contest: Contest, matches: list[Match], words: Words) -> str:
-    def outcome(match: Match) -> str:
-        found = match.difference
+def _pair_counted(cases: list[tuple[Contest, Match]], words: Words) -> str:
+    """One pair of states or of runs, wherever the two met."""
+
+    def outcome(case: tuple[Contest, Match]) -> str:
+        found = case[1].difference
         return (
             (words.up if words.gain(found.ratio) > 1 else words.down) if found.verdict == "differs" else found.verdict
         )
 
+    def extent(same: list[tuple[Contest, Match]]) -> str:
+        gains = [words.gain(match.difference.ratio) for _, match in same]
+        if len(same) <= _MOST_NAMES:
+            return ", ".join(f"{signed(gain)} {context(case[0].held)}" for gain, case in zip(gains, same, strict=True))
+        return " to ".join(dict.fromkeys(map(signed, (min(gains), max(gains)))))
+
     parts = []
-    for same in sorted(grouped(matches, outcome), key=len, reverse=True):
-        gains = sorted(words.gain(match.difference.ratio) for match in same)
-        span = " to ".join(dict.fromkeys(map(signed, (gains[0], gains[-1]))))
-        about = {"no clear difference": "", "cannot be compared": same[0].obstacle}.get(outcome(same[0]), span)
+    for same in sorted(grouped(cases, outcome), key=len, reverse=True):
+        about = {"no clear difference": "", "cannot be compared": same[0][1].obstacle}.get(
+            outcome(same[0]), extent(same)
+        )
         parts.append(f"{outcome(same[0])} in {len(same)}" + f" ({about})" * bool(about))
-    names = f"{contest.name(matches[0].ours)} against {contest.name(matches[0].theirs)}"
-    return capital(f"{names}, in {len(matches)} cases: {'; '.join(parts)}.{_doubts(matches, words)}")
+    contest, match = cases[0]
+    names, doubts = (
+        f"{contest.name(match.ours)} against {contest.name(match.theirs)}",
+        _doubts([one for _, one in cases], words),
+    )
+    return capital(f"{names}, in {len(cases)} cases: {'; '.join(parts)}.{doubts}")
 
 
 def _winners_counted(contests: list[Contest], words: Words) -> str:

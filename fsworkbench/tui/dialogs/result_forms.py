@@ -13,7 +13,7 @@ def view_form(view: View) -> Form[View]:
     entries = [
         Entry(
             "only",
-            "A word, such as xfs, or state=aged. Several stand apart by ;. Empty shows all.",
+            "Such as xfs, or state=aged; block=4K,1M. Empty shows all.",
             "; ".join(view.where),
         ),
         Entry("sort", "speed, a metric such as latency_p99_s, or a key such as block.", view.sort, "as planned"),

@@ -24,7 +24,7 @@ from fsworkbench.tui.panels.page import Page
 from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
 from fsworkbench.tui.theme import colors, report_look
 
-_OF_THE_LIST = ("open", "tick")
+_OF_THE_LIST = ("tick",)
 _OF_A_REPORT = ("close", "toggle_view", "sort", "narrow")
 _ORDERS = (("", False), ("speed", False), ("speed", True), ("layout", False))
 
@@ -35,9 +35,12 @@ class WatchWanted(Message):
         self.folder = folder
 
 
+class _Runs(Rows[RunFolder]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "select_cursor", "open")]
+
+
 class ResultsTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "open", "open", priority=True),
         Binding("space", "tick", "tick, to compare"),
         Binding("escape", "close", "runs"),
         Binding("c", "toggle_view('statistics')", "compare"),
@@ -54,7 +57,7 @@ class ResultsTab(Tab):
         self.opened: list[RunFolder] = []
         self._ticked: list[RunFolder] = []
         self._view, self._page = View(), Page(id="report")
-        self._rows = Rows[RunFolder]("", "Started", "Status", "Results", "Run")
+        self._rows = _Runs("", "Started", "Status", "Results", "Run")
 
     def compose(self) -> ComposeResult:
         yield self._rows
@@ -115,7 +118,7 @@ class ResultsTab(Tab):
             self._view = view
             self.reload()
 
-    def action_open(self) -> None:
+    def on_data_table_row_selected(self) -> None:
         self.open(*self._chosen())
         self._ticked = []
         self.enter()
