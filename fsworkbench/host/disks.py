@@ -22,6 +22,8 @@ from fsworkbench.host.usage import Usage, claimed_by_kernel
 
 _NOT_DISKS = re.compile(r"(ram|zram|sr|fd)\d+")
 _SETTLE_S = 3
+_UDEV_PATIENCE_S = 60
+_UDEV_IS_BUSY = Path("/run/udev/queue")
 _ANSWER_S = 25  # Enough for a hard disk to spin up.
 _udev = threading.local()  # Making a context starts a process, and one is not safe to share between threads.
 
@@ -159,3 +161,12 @@ def examine(path: str, settle_s: float = _SETTLE_S) -> Disk:
         if not _may_pass(disk) or time.monotonic() > deadline:
             return disk
         time.sleep(0.1)
+
+
+def examine_patiently(path: str) -> Disk:
+    """Just after we changed it. On a loaded machine, udev and its helpers may hold it for a long while."""
+    deadline = time.monotonic() + _UDEV_PATIENCE_S
+    while True:
+        was_busy, disk = _UDEV_IS_BUSY.exists(), examine(path)
+        if not (_may_pass(disk) and (was_busy or _UDEV_IS_BUSY.exists())) or time.monotonic() > deadline:
+            return disk

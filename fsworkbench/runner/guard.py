@@ -11,7 +11,7 @@ from fsworkbench.preflight.builds import Build, Schedule
 
 
 def check_again(node: str, build: Build, schedule: Schedule, needs_blank: bool) -> None:
-    disk = disks.examine(node)
+    disk = disks.examine_patiently(node)
     require_free(disk)
     holds_more = bool(disk.signatures or sysfs.partitions(disk.folder))
     if not _is_ours_to_erase(disk, build, schedule) or (needs_blank and holds_more):

@@ -118,3 +118,15 @@ def test_raid0_scales_with_its_disks(rig, lab):
     print("MB/s on 1, 2 and 4 disks:", [round(speed / 1e6, 2) for speed in speeds])
     assert speeds[0] == pytest.approx(10e6, rel=0.15)
     assert [speed / speeds[0] for speed in speeds] == pytest.approx([1, 2, 4], rel=0.15)
+
+
+@pytest.mark.thorough
+def test_a_build_waits_for_a_slow_udev_rule_to_let_go_of_the_array(rig):
+    (rule := Path("/run/udev/rules.d/99-slow.rules")).parent.mkdir(exist_ok=True)
+    hold_once = "test -e /run/slow || { : >/run/slow; sleep 30; } </dev/%k"
+    rule.write_text(f"""ACTION=="change", KERNEL=="md*", RUN+="/bin/sh -c '{hold_once}'"\n""")
+    rig.later.callback(sh, "udevadm", "control", "--reload")
+    rig.later.callback(rule.unlink)
+    sh("udevadm", "control", "--reload")
+    run = rig.run(rig.plan({"task": "scan"}, layout=[{"volume": "md"}]), *rig.virtual("2x64M"))
+    assert (run["status"], Path("/run/slow").exists()) == ("finished", True)

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from statistics import harmonic_mean
 
 from fsworkbench.engines import builtin
 from fsworkbench.engines.job import Job, Progress, Totals, file_name
@@ -133,6 +134,9 @@ class SurfaceTrial(RawTrial):
         found = yield from super().findings(totals)
         rates = [rate for curve in self._curves for _, rate in curve]
         found.metrics |= {"surface_fastest_bytes_per_s": max(rates), "surface_slowest_bytes_per_s": min(rates)}
+        # The way from one place to the next is no part of the transfer rate.
+        mean = harmonic_mean(rates)
+        found.metrics |= {"read_bytes_per_s": mean, "ops_per_s": mean / self.job.block}
         found.series = {f"surface {name}": curve for name, curve in zip(self._bare.names, self._curves, strict=True)}
         points = len(self._offsets[0])
         found.settled |= {"size": self.job.file_bytes * points, "points": points, "duration": None}
