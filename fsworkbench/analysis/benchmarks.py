@@ -33,7 +33,7 @@ class BenchTable:
 
     @cached_property
     def _contests(self) -> list[Contest]:
-        return contests(self.grid)
+        return [] if self._view.untested else contests(self.grid)
 
     @cached_property
     def _findings(self) -> list[str]:

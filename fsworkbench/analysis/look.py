@@ -18,6 +18,7 @@ class Look:
     error: str = "red"
     series: tuple[str, ...] = ("cyan", "yellow", "green", "magenta", "blue", "red")
     to_see_more: str = "Narrow it with --where, or add --all."
+    to_test: str = "`fsworkbench compare` does that."
 
 
 def plain(text: str) -> str:

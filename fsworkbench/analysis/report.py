@@ -21,11 +21,12 @@ from fsworkbench.analysis.table import Section
 from fsworkbench.analysis.text_table import TextTable
 from fsworkbench.analysis.view import View
 from fsworkbench.plan.units import counted
+from fsworkbench.record.bulk import uncollected
 
 _USUAL_LOOK, _USUAL_VIEW = Look(), View()
 _MOST_CHARTS = 2
 _LARGE_RUN = 5000  # Results. Such a run opens with its first tables, and the first rows of each.
-_MOST_ROWS, _ROWS_OF_LARGE, _TABLES_OF_LARGE = 40, 12, 6
+_MOST_ROWS, _ROWS_OF_LARGE, _TABLES_OF_LARGE = 40, 12, 4
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,14 @@ class _Sentence:
         yield Text(plain(self.text) if options.ascii_only else self.text, self.style)
 
 
+@uncollected()
 def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LOOK) -> Group:
     large = not view.everything and sum(run.state.result_count for run in runs) > _LARGE_RUN
+    view = replace(view, untested=large and not (view.statistics or view.where))
     most_rows = None if view.everything else _ROWS_OF_LARGE if large else _MOST_ROWS
     analysis = Analysis(runs, view, most_rows)
     parts: list[RenderableType] = [line for run in runs for line in _heading(run, look)]
+    parts += [Text(f"It is large, so nothing is tested yet. {look.to_test}", look.muted)] * view.untested
     titled = 0
     for section in chain(analysis.sections(), analysis.features() if view.statistics or view.details else ()):
         titled += bool(section.title)

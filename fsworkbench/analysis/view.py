@@ -28,6 +28,7 @@ class View:
     statistics: bool = False
     details: bool = False
     everything: bool = False
+    untested: bool = False
 
     @property
     def in_full(self) -> bool:

@@ -8,6 +8,7 @@ import click
 
 from fsworkbench.cli.output import json_option, print_json, print_rich, say
 from fsworkbench.errors import InputError
+from fsworkbench.record.bulk import uncollected
 
 if TYPE_CHECKING:
     from fsworkbench.analysis.runs import Run
@@ -58,6 +59,7 @@ def _read(names: Sequence[str], anonymously: bool = False) -> list["Run"]:
 @click.option("--details", is_flag=True, help="Add each benchmark's latency, CPU in parts, and disks.")
 @_with_view
 @json_option
+@uncollected()
 def show(run: str, as_json: bool, **options: Any) -> None:
     """Print the results of RUN: an id, its start, a folder, or `last`."""
     from fsworkbench.analysis.report import report

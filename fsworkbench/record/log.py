@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record import events
+from fsworkbench.record.bulk import uncollected
 from fsworkbench.record.folder import RunFolder, all_folders
 from fsworkbench.record.heading import Heading
 from fsworkbench.record.state import RunState, begin, end, fold
@@ -83,6 +84,7 @@ class Reader:
             raise WorkbenchError(f"The run in {self.folder.path} is damaged: its event log has no beginning.") from None
 
 
+@uncollected()
 def read_run(folder: RunFolder) -> RunState:
     reader = Reader(folder)
     reader.poll()

@@ -47,7 +47,9 @@ def series_color(index: int) -> str:
 def report_look() -> Look:
     palette = colors()
     tones = f"bold {palette.accent}", palette.primary, palette.muted, palette.warning, palette.error
-    return Look(*tones, series=tuple(_file().series), to_see_more="/ narrows it, and a shows all.")
+    return Look(
+        *tones, series=tuple(_file().series), to_see_more="/ narrows it, and a shows all.", to_test="c does that."
+    )
 
 
 def textual_theme() -> Theme:

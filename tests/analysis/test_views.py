@@ -91,3 +91,16 @@ def test_a_long_table_is_cut_and_says_so(user):
     record(user.home, speeds, layout=LAYOUTS, step=[READ | {"block": "4K..64M"}])
     assert (len(column(shown(user, "show"))), len(column(shown(user, "show", "--all")))) == (40, 45)
     assert "And 5 more rows" in shown(user, "show")
+
+
+def test_a_large_run_opens_in_part_and_is_tested_on_request(user):
+    steps = [READ | {"size": f"{size}M"} for size in range(1, 7)]
+    record(
+        user.home,
+        lambda filesystem, **_: [SPEEDS[filesystem] + at / 100 for at in range(300)],
+        layout=LAYOUTS,
+        step=steps,
+    )
+    opened = shown(user, "show")
+    assert "nothing is tested yet" in opened and "more tables" in opened and "as fast as" not in opened
+    assert "xfs reads 2.0 times as fast as btrfs" in shown(user, "compare")

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, quantiles, stdev
+from statistics import fmean, quantiles
 
 _LEAST_FOR_CLUSTERS = 6
 _APART = 1.15
@@ -25,8 +25,15 @@ class Description:
     max: float
 
 
+def variance(values: Sequence[float]) -> float:
+    """The standard library's works in fractions, and is too slow for thousands of series."""
+    mean = fmean(values)
+    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+
+
 def describe(values: Sequence[float]) -> Description:
-    mean, deviation = fmean(values), stdev(values) if values[1:] else None
+    mean = fmean(values)
+    deviation = math.sqrt(variance(values)) if values[1:] else None
     q1, median, q3 = quantiles(values, method="inclusive") if values[1:] else [mean] * 3
     variation = deviation / abs(mean) if deviation is not None and mean else None
     return Description(len(values), mean, deviation, variation, min(values), q1, median, q3, max(values))

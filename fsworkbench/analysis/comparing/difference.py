@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from fsworkbench.analysis.comparing.description import variance
 from fsworkbench.analysis.keys import grouped
 from fsworkbench.analysis.series import Rounds
 
@@ -62,12 +63,12 @@ class _Case:
         Repeats on one build share its luck, so where there are rounds, those are what counts.
         """
         if self.logs[1:]:
-            return math.sqrt(_variance(self.logs) / len(self.logs)), len(self.logs) - 1
+            return math.sqrt(variance(self.logs) / len(self.logs)), len(self.logs) - 1
         sides = [
             list(map(fmean, rounds.values())) if len(rounds) > 1 else values
             for rounds, values in ((self._pair.ours, self.ours), (self._pair.theirs, self.theirs))
         ]
-        parts = [_variance(side) / fmean(side) ** 2 / len(side) for side in sides]
+        parts = [variance(side) / fmean(side) ** 2 / len(side) for side in sides]
         welch = sum(part**2 / (len(side) - 1) for part, side in zip(parts, sides, strict=True))
         return math.sqrt(sum(parts)), sum(parts) ** 2 / welch if welch else 1
 
@@ -79,11 +80,6 @@ class _Case:
             found.verdict = "differs"
         elif not (matters and one_sided):
             found.verdict = "no clear difference"
-
-
-def _variance(values: Sequence[float]) -> float:
-    mean = fmean(values)
-    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def judge(pairs: Sequence[Pair], untested: int = 0) -> list[Difference]:
