@@ -1,6 +1,7 @@
 """The `bench` task: one model a family of workloads."""
 
 import shlex
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
@@ -11,7 +12,7 @@ from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import ANY_ROOM, Count, Duration, FixedSize, Rate, Share, Size, Table, Text, Word, validate
 from fsworkbench.plan.steps import MAX_SIZE, RATE_MEANING, Data, Probe
 from fsworkbench.plan.toml_file import read_toml
-from fsworkbench.plan.units import KIB, MIB, TIB, counted, format_share, spell_size
+from fsworkbench.plan.units import KIB, MIB, counted, format_share, is_relative, spell_size
 from fsworkbench.plan.workloads import MAX_FILES, MAX_WORKERS, Workload, preset_workloads
 
 MAX_REPEATS = 1000
@@ -131,17 +132,23 @@ class Blocks(Requests):
     )
     compressibility: Share = Field(0, ge=0, le=0.99, description=_COMPRESSIBILITY)
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_few_enough_files(cls, table: Table, make: Callable[[Table], Self], info: ValidationInfo) -> Self:
+        """A relative size is known only on a target."""
+        step, is_known = make(table), info.context is not ANY_ROOM or not is_relative(table.get("size"))
+        if is_known and step.file_count > _MAX_BLOCK_FILES:
+            raise InputError(f"file_size must be larger: it gives over {_MAX_BLOCK_FILES:,} files, which is the limit.")
+        return step
+
     @model_validator(mode="after")
-    def _has_whole_files(self, info: ValidationInfo) -> Self:
+    def _has_whole_files(self) -> Self:
         if self.files and self.file_size:
             raise InputError("files and file_size say the same thing twice. Remove one.")
         if self.files and self.files < self.workers:
             raise InputError(f"files must be at least {self.workers}, so that each worker has one.")
         if self.file_size and not self.block <= self.file_size <= self.size // self.workers:
             raise InputError("file_size must be at least one block, and at most a worker's share of size.")
-        # A relative size is known only on a target.
-        if self.file_count > _MAX_BLOCK_FILES and (info.context is not ANY_ROOM or self.size < TIB // 100):
-            raise InputError(f"file_size must be larger: it gives over {_MAX_BLOCK_FILES:,} files, which is the limit.")
         if self.size < self.block * self.file_count:
             need = spell_size(self.block * self.file_count)
             raise InputError(

@@ -12,7 +12,7 @@ from fsworkbench.plan.layout import VOLUME_KEYS, Layout
 from fsworkbench.plan.ranges import with_ranges_listed
 from fsworkbench.plan.steps import Change, Compress, Probe, Step
 from fsworkbench.plan.tasks import parse_step
-from fsworkbench.plan.units import parse_size
+from fsworkbench.plan.units import is_relative, parse_size
 
 MAX_STEPS = 10_000
 _LISTS_BY_NATURE = ("only", "expect")
@@ -36,8 +36,7 @@ class SweptStep:
     @property
     def relative_size(self) -> str:
         """Such as `50% free`, which is the same work whatever it comes to."""
-        size = str(self.table.get("size", ""))
-        return size if size.lower().strip().endswith(("ram", "free")) else ""
+        return str(size) if is_relative(size := self.table.get("size")) else ""
 
     @property
     def title(self) -> str:

@@ -57,6 +57,10 @@ def parse_size(value: object, room: Room | None = None) -> int:
     raise InputError(f"'{value}' is not a size. Write it like {examples}.")
 
 
+def is_relative(size: object) -> bool:
+    return str(size).strip().lower().endswith(("ram", "free"))
+
+
 def parse_rate(value: object) -> int:
     return parse_size(str(value).strip().lower().removesuffix("/s"))
 
