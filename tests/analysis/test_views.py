@@ -102,5 +102,5 @@ def test_a_large_run_opens_in_part_and_is_tested_on_request(user):
         step=steps,
     )
     opened = shown(user, "show")
-    assert "nothing is tested yet" in opened and "more tables" in opened and "as fast as" not in opened
-    assert "xfs reads 2.0 times as fast as btrfs" in shown(user, "compare")
+    assert "nothing is tested yet" in opened and "more tables" in opened and "faster than" not in opened
+    assert "xfs reads 4.0 times as fast as ext4" in shown(user, "compare")
