@@ -24,7 +24,7 @@ from fsworkbench.record.log import read_run
 from fsworkbench.record.writer import Writer
 
 PLAN = '[[step]]\ntask = "bench"\nsize = "16M"\nduration = "2s"\nrepeats = 1\n'
-TIMES = 5
+TIMES = 3
 
 
 def command(*arguments: object) -> None:
