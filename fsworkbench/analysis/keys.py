@@ -6,7 +6,7 @@ from typing import TypeVar
 from fsworkbench.analysis.series import Series
 from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.units import format_size, spell_size
+from fsworkbench.plan.units import spell_size
 
 T = TypeVar("T")
 
@@ -41,12 +41,6 @@ def word(series: Series, key: str) -> str | None:
 def number(series: Series, key: str) -> float | None:
     value = series.asked.get(key, series.layout_keys.get(key))
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
-
-
-def spelled(key: str, value: float) -> str:
-    if key not in _SIZES:
-        return f"{value:g}"
-    return short if len(short := spell_size(int(value))) <= 4 else format_size(value)
 
 
 def varying(rows: Sequence[Series], keys: Iterable[str]) -> list[str]:

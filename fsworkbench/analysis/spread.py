@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import mean, stdev
+from statistics import fmean
 
 _LEAST_REPEATS = 3
 NOISY = 0.1
@@ -10,9 +10,15 @@ _Z = 1.959964
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447)
 
 
+def variance(values: Sequence[float]) -> float:
+    """The standard library's works in fractions, and is too slow for thousands of series."""
+    mean = fmean(values)
+    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+
+
 def variation(values: Sequence[float]) -> float:
     """The standard deviation, as a share of the mean."""
-    return stdev(values) / mean(values) if values[1:] and mean(values) else 0
+    return math.sqrt(variance(values)) / mean if values[1:] and (mean := fmean(values)) else 0
 
 
 def margin(values: Sequence[float]) -> float:

@@ -1,7 +1,6 @@
 """The charts of a table of benchmarks: those that the plan names, or those that suit what was swept."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import chain, zip_longest
 
 from fsworkbench.analysis import keys
@@ -49,8 +48,8 @@ class _Drawing:
     """A row that measured something else is in the table, with its warning, and in no chart."""
 
     def __init__(self, grid: Grid, wish: Wish) -> None:
-        self._wish, self._metric = wish, wish.metric or grid.metric
-        self._metric = wish.metric or grid.rows[0].speed_metric if wish.kind == "cpu" else self._metric
+        self._wish = wish
+        self._metric = wish.metric or (grid.rows[0].speed_metric if wish.kind == "cpu" else grid.metric)
         self._rows = [row for row in grid.rows if not obstacle_of(row) and row.values(self._metric)]
         self._axis = Axis.of_metric(self._metric)
         named = [wish.x, wish.y, *wish.lines]
@@ -114,9 +113,7 @@ class _Drawing:
             errors = [2 * (one.standard_deviation or 0) for _, one in points]
             found += [Curve(name, [(x, one.mean) for x, one in points], errors)] * bool(points)
         low, high = min(places.values()), max(places.values())
-        x = Axis(
-            key, partial(keys.spelled, key), low > 0 and high >= 8 * low, {at: word for word, at in places.items()}
-        )
+        x = Axis(key, str, low > 0 and high >= 8 * low, {at: word for word, at in places.items()})
         yield Plot(capital(f"{self._axis.label} against {key}{about}"), x, self._axis, found)
 
     def _heat(self, rows: list[Series], _: list[str], about: str) -> Iterator[Chart]:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, quantiles
 
+from fsworkbench.analysis.spread import variance
+
 _LEAST_FOR_CLUSTERS = 6
 _APART = 1.15
 
@@ -23,12 +25,6 @@ class Description:
     median: float
     q3: float
     max: float
-
-
-def variance(values: Sequence[float]) -> float:
-    """The standard library's works in fractions, and is too slow for thousands of series."""
-    mean = fmean(values)
-    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def describe(values: Sequence[float]) -> Description:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-from fsworkbench.analysis.comparing.description import variance
 from fsworkbench.analysis.keys import grouped
 from fsworkbench.analysis.series import Rounds
+from fsworkbench.analysis.spread import variance
 
 LEVEL = 0.05
 LEAST_DIFFERENCE = 0.02
