@@ -9,17 +9,18 @@ from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
 
 
 def test_the_ceiling_is_taken_once_on_all_members_and_later_results_are_a_share_of_it(rig):
-    timed = BRIEF | {"duration": "1.5s", "block": "256K", "depth": 2}
+    """Enough is read that another test's mkfs.btrfs, which reads a MiB of every disk, cannot pass for an escape."""
+    timed = BRIEF | {"duration": "3s", "block": "256K", "depth": 2}
     layouts = [{"filesystem": "ext4"}, {"filesystem": "btrfs", "volume": "native", "raid": "raid0"}]
     plan = rig.plan(timed, timed | {"workload": "raw-read"}, BRIEF | {"cache": "warm"}, layout=layouts)
-    raw, single, warm, striped, _ = rig.run(plan, *rig.virtual("2x256M", limit="10MB/s"))["results"]
+    raw, single, warm, striped, _ = rig.run(plan, *rig.virtual("2x256M", limit="40MB/s"))["results"]
     assert (raw["layout"], raw["state"], raw["step"], len(raw["disks"])) == ("raw", "raw", 2, 2)
     assert all(disk["read_bytes"] >= 8 * MIB for disk in raw["disks"].values())
     ceiling = raw["metrics"]["read_bytes_per_s"]
-    assert ceiling < 23e6
+    assert ceiling < 92e6
     for result, disks in ((single, 1), (striped, 2)):
         share = result["metrics"]["read_bytes_per_s"] / (ceiling / 2 * disks)
-        assert result["metrics"]["ceiling_share"] == pytest.approx(share)
+        assert result["metrics"].get("ceiling_share") == pytest.approx(share), raw["warnings"] + result["warnings"]
     assert "ceiling_share" not in warm["metrics"]
     assert not rig.leftovers()
 

@@ -44,7 +44,7 @@ async def test_from_a_cold_start_tasks_are_launched_one_at_a_time_on_a_virtual_d
         await pilot.press("t", "enter")
         await see(app, "mounted and ready")
         await pilot.press("t", "y")
-        await see(app, "By hand  finished", "Aged reads")
+        await see(app, "By hand  finished", "seq-read 1M on btrfs", "Fragmentation")
     tasks = [step["task"] for step in rig.json("show", "last")["steps"] if step["status"] == "done"]
     assert tasks == ["bench", "age", "bench", "defrag", "scan", "compress", "compress"]
 
