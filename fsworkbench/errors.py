@@ -22,6 +22,10 @@ class Refusal(WorkbenchError):
     exit_code = 3
 
 
+class FoundFault(WorkbenchError):
+    """A check has done its job, and the storage has failed it."""
+
+
 class NothingToDo(WorkbenchError):
     """A step has found that it does not apply, and is recorded as skipped."""
 

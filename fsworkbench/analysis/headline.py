@@ -15,6 +15,10 @@ _PHRASES = {
     "age": {"fill": "{} full", "fragmented_bytes_share": "{} of data fragmented", "ops_per_s": "{} ops/s"},
     "scan": {"fragmented_bytes_share": "{} fragmented", "files": "{} files", "free_extents": "{} free extents"},
     "defrag": {"fragmented_bytes_share": "{} fragmented", "fragments": "{} fragments", "moved_bytes": "{} moved"},
+    "degrade": {"verified_files": "{} files intact", "elapsed_s": "{}"},
+    "rebuild": {"elapsed_s": "{}", "projected_s": "projected to {}", "verified_files": "{} files intact"},
+    "scrub": {"elapsed_s": "{}", "scrub_errors": "{} errors", "projected_s": "projected to {}"},
+    "capacity": {"good_bytes": "{} good", "checked_bytes": "{} checked"},
     "compress": {"space_saving": "saves {}", "write_bytes_per_s": "writes {}", "read_bytes_per_s": "reads {}"},
 }
 _OF_BENCH = {

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _SIZES = ("size", "block", "file_size", "visit", "skip", "recordsize", "chunk", "memory")
 _OF_A_VOLUME = ("volume", "raid", "chunk", "align", "metadata_raid", "resync")
-LAYOUT_KEYS = tuple(key for key in Layout.model_fields if key not in ("name", "steps"))
+LAYOUT_KEYS = tuple(key for key in Layout.model_fields if key not in ("name", "steps", "suits"))
 
 
 def grouped(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

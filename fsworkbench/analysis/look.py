@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from fsworkbench.record.warnings import WARNINGS
 
-_IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█░▒▓×→±µ·│┤└┬─┃…", "_.-=+*%#.=*x>~u.|+++-|~")
+_IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█░▒▓×→±µ·│┤└┬─┃…✓✗≈°", "_.-=+*%#.=*x>~u.|+++-|~+x~ ")
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,30 @@ class Look:
     muted: str = "dim"
     warning: str = "yellow"
     error: str = "red"
+    success: str = "green"
     series: tuple[str, ...] = ("cyan", "yellow", "green", "magenta", "blue", "red")
     to_see_more: str = "Narrow it with --where, or add --all."
     to_test: str = "`fsworkbench compare` does that."
+    to_see_figures: str = "`fsworkbench show --details` has every figure."
+
+
+def printable(text: str) -> str:
+    """Names of files and programs are anyone's text, and must not steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def plain(text: str) -> str:
     """For a terminal that has only ASCII. Each sign keeps its width."""
     return text.translate(_IN_ASCII)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    style: str = ""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(plain(self.text) if options.ascii_only else self.text, self.style)
 
 
 def bar(share: float, width: int, ascii_only: bool = False) -> str:

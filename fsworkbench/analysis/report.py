@@ -4,21 +4,23 @@ Outside text goes in only as `Text`.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
 from fsworkbench.analysis.charts.text import TextChart
-from fsworkbench.analysis.look import Look, plain
+from fsworkbench.analysis.look import Look, Sentence
 from fsworkbench.analysis.notes import Note, notes, when
 from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.scan_report import ScanDetails, VolumePicture
 from fsworkbench.analysis.sections import Analysis
 from fsworkbench.analysis.table import Section
 from fsworkbench.analysis.text_table import TextTable
+from fsworkbench.analysis.verdicts.judgement import Judgement
+from fsworkbench.analysis.verdicts.text import as_text
 from fsworkbench.analysis.view import View
 from fsworkbench.plan.units import counted
 from fsworkbench.record.bulk import uncollected
@@ -29,15 +31,6 @@ _LARGE_RUN = 5000  # Results. Such a run opens with its first tables, and the fi
 _MOST_ROWS, _ROWS_OF_LARGE, _TABLES_OF_LARGE = 40, 12, 4
 
 
-@dataclass(frozen=True)
-class _Sentence:
-    text: str
-    style: str = ""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Text(plain(self.text) if options.ascii_only else self.text, self.style)
-
-
 @uncollected()
 def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LOOK) -> Group:
     large = not view.everything and sum(run.state.result_count for run in runs) > _LARGE_RUN
@@ -46,8 +39,10 @@ def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LO
     analysis = Analysis(runs, view, most_rows)
     parts: list[RenderableType] = [line for run in runs for line in _heading(run, look)]
     parts += [Text(f"It is large, so nothing is tested yet. {look.to_test}", look.muted)] * view.untested
-    titled = 0
-    for section in chain(analysis.sections(), analysis.features() if view.statistics or view.details else ()):
+    verdicts, titled = list(analysis.judgements()), 0
+    if verdicts and runs[0].state.start.verdict and view == _USUAL_VIEW and not runs[1:]:
+        return Group(*parts, *_answer(runs[0], [one for _, one in verdicts], look))
+    for section in chain(analysis.figures(), analysis.features() if view.statistics or view.details else ()):
         titled += bool(section.title)
         if large and titled > _TABLES_OF_LARGE:
             parts.append(Text(f"\nThere are more tables. {look.to_see_more}", look.muted))
@@ -55,12 +50,24 @@ def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LO
         shown = replace(section, charts=tuple) if section.charts_are_extra and not view.in_full else section
         parts += _section(shown, look, most_rows)
     parts += _scans(analysis, look) if view.details and not large else ()
+    parts += (line for run, one in verdicts for line in as_text(one, look, run.letter))
     if not analysis.series:
         running = any(run.state.status == "running" for run in runs)
         parts += [Text(), Text("Nothing has been measured yet." if running else "Nothing was measured.")]
     ending = [_note(note, look) for note in notes(runs, analysis.series)]
     ending += [Text(text, look.muted) for text in analysis.method()]
     return Group(*parts, *[Text()] * bool(ending), *ending)
+
+
+def _answer(run: Run, verdicts: list[Judgement], look: Look) -> Iterator[RenderableType]:
+    """A plan that asks a question gets its answer alone. The warnings are among the doubts."""
+    for at, one in enumerate(verdicts):
+        yield from as_text(one, look, titled=bool(at) or verdicts[0].verdict.about != run.state.start.title)
+    told = {step.reason for step in run.state.steps if step.checks or step.info.task == "capacity"} - {""}
+    yield from (
+        _note(note, look) for note in notes([run], []) if not any(text.rstrip(".") in note.text for text in told)
+    )
+    yield Text(look.to_see_figures, look.muted)
 
 
 def _heading(run: Run, look: Look) -> Iterator[Text]:
@@ -75,13 +82,13 @@ def _section(whole: Section, look: Look, most_rows: int | None) -> Iterator[Rend
     body: list[RenderableType] = [TextTable(section, section.cells(), look)] if section.rows else []
     if left_out := len(whole.rows) - len(section.rows):
         body.append(Text(f"And {counted(left_out, 'more row')}. {look.to_see_more}", look.muted))
-    body += map(_Sentence, section.remarks + section.findings)
+    body += map(Sentence, section.remarks + section.findings)
     charts = list(islice(section.charts(), most_rows and _MOST_CHARTS + 1))
     body += [TextChart(chart, look) for chart in charts[: most_rows and _MOST_CHARTS]]
     if most_rows and charts[_MOST_CHARTS:]:
         body.append(Text(f"There are more charts. {look.to_see_more}", look.muted))
     if section.title:
-        yield from (Text(), _Sentence(section.title, look.heading), *body)
+        yield from (Text(), Sentence(section.title, look.heading), *body)
     elif body:
         yield Padding(Group(*body), (bool(section.rows), 0, 0, 2), expand=False)
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from fsworkbench.analysis import volume_picture
 from fsworkbench.analysis.bins import Bars, fragment_bars, size_bars
-from fsworkbench.analysis.look import Look, bar, explained
+from fsworkbench.analysis.look import Look, bar, explained, printable
 from fsworkbench.analysis.series import Series
 from fsworkbench.plan.units import counted, format_share, format_size
 from fsworkbench.record.events import VolumeMap
@@ -20,7 +20,7 @@ _BAR = 24
 
 def scan_report(result: Result) -> Group:
     look, files, text = Look(), counted(int(result.metrics["files"]), "file"), Series.of(result).text
-    title = f"{_printable(result.params['path'])} ({result.params['filesystem']}): {files}, {text('file_bytes')}"
+    title = f"{printable(result.params['path'])} ({result.params['filesystem']}): {files}, {text('file_bytes')}"
     doubts = (explained(warning, look) for warning in result.warnings if warning != "partial-cpu")
     return Group(Text(title, look.heading), ScanDetails(result, look), *doubts)
 
@@ -92,7 +92,7 @@ class ScanDetails:
         )
         yield Text("\nThe worst files", self.look.heading)
         worst = self.result.worst_files
-        rows = ((f"{one.fragments:,}", format_size(one.size_bytes), _printable(one.path)) for one in worst)
+        rows = ((f"{one.fragments:,}", format_size(one.size_bytes), printable(one.path)) for one in worst)
         yield self._table(("Fragments", "Size"), rows, last="")
 
     def _free_space(self, plain: bool) -> Iterator[RenderableType]:
@@ -127,7 +127,3 @@ class ScanDetails:
         for row in rows:
             table.add_row(*map(Text, row))
         return table
-
-
-def _printable(path: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in path)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from fsworkbench.analysis import aging, compression
+from fsworkbench.analysis import aging, compression, upkeep
 from fsworkbench.analysis.benchmarks import BenchTable
 from fsworkbench.analysis.comparing.grid import Grid, grids
 from fsworkbench.analysis.runs import Run, what_differs
 from fsworkbench.analysis.series import Series, series_in
 from fsworkbench.analysis.table import LAYOUT, Section, of_words
+from fsworkbench.analysis.verdicts.choice import judgements
+from fsworkbench.analysis.verdicts.judgement import Judgement
 from fsworkbench.analysis.view import View
 from fsworkbench.errors import InputError
 from fsworkbench.plan.chart import Chart
@@ -19,7 +21,8 @@ class Analysis:
 
     def __init__(self, runs: Sequence[Run], view: View, most_rows: int | None = None) -> None:
         self.runs, self.view, self._most_rows = runs, view, most_rows
-        everything = [one for run in runs for one in series_in(run)]
+        self._by_run = [series_in(run) for run in runs]
+        everything = [one for series in self._by_run for one in series]
         self.series = view.chosen(everything)
         if everything and not self.series:
             raise InputError(f"No result fits {' and '.join(view.where)}.")
@@ -42,7 +45,17 @@ class Analysis:
         """With one repeat in one run, there is nothing to add to the codecs' own table."""
         return (one for one in self.tables("compress") if self.runs[1:] or one.grid.rows[0].results[1:])
 
+    def judgements(self) -> Iterator[tuple[Run, Judgement]]:
+        """They are of whole runs, whatever the view leaves out."""
+        for run, series in zip(self.runs, self._by_run, strict=True):
+            yield from ((run, one) for one in judgements(run, series))
+
     def sections(self) -> Iterator[Section]:
+        for run, judgement in self.judgements():
+            yield from judgement.sections(run.letter)
+        yield from self.figures()
+
+    def figures(self) -> Iterator[Section]:
         if self.runs[1:] and (differing := what_differs(self.runs)):
             headings = ["", *(f"Run {run.letter}" for run in self.runs)]
             rows = [[name, *(value or "none" for value in values)] for name, values in differing.items()]
@@ -56,6 +69,7 @@ class Analysis:
         if scanned := [one for one in self.series if one.task in ("age", "scan", "defrag")]:
             yield aging.fragmentation(in_order(scanned), layout)
         yield from aging.cures(in_order(self._of("defrag")), self.view.in_full)
+        yield from upkeep.tables(in_order([one for one in self.series if one.task in upkeep.TASKS]))
         yield from compression.tables(in_order(self._of("compress")))
         for table in self.tested_codecs() if self.view.statistics else ():
             yield from table.sections()

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from fsworkbench.cli import machine, results, run, runs
+from fsworkbench.cli import diagnose, machine, results, run, runs
 from fsworkbench.cli.output import STOPPED, on_terminal, warn
 from fsworkbench.errors import InputError, WorkbenchError, explain
 
@@ -26,7 +26,7 @@ def fsworkbench(context: click.Context) -> int | None:
     return run.open_screens()
 
 
-for command in (*run.COMMANDS, *results.COMMANDS, *runs.COMMANDS, *machine.COMMANDS):
+for command in (*run.COMMANDS, *results.COMMANDS, *runs.COMMANDS, diagnose.diagnose, *machine.COMMANDS):
     fsworkbench.add_command(command)
 
 

@@ -10,6 +10,7 @@ from fsworkbench.client import control
 from fsworkbench.errors import Refusal
 from fsworkbench.plan.units import format_clock, format_duration, format_share
 from fsworkbench.record import events
+from fsworkbench.record.checks import describe
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.log import Reader
 from fsworkbench.record.requests import Request, send
@@ -51,8 +52,8 @@ def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
         case events.Measurement() if state.step:
             warnings = f"  [{' '.join(event.warnings)}]" if event.warnings else ""
             return f"    {', '.join(headline(Series.of(result_of(state, state.step, event))))}{warnings}"
-        case events.StepEnded() if event.status != "done":
-            return f"    {event.status}{f': {event.reason}' if event.reason else ''}"
+        case events.StepEnded():
+            return _ending(event)
         case events.Notice():
             return f"  {event.text}"
         case events.RunResumed():
@@ -62,6 +63,12 @@ def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
         case events.Sample() | events.Activity() if quiet_s > _HEARTBEAT_S:
             return _heartbeat(state)
     return ""
+
+
+def _ending(event: events.StepEnded) -> str:
+    if event.status != "done":
+        return f"    {event.status}{f': {event.reason}' if event.reason else ''}"
+    return f"    pass: {' '.join(map(describe, event.checks))}" * bool(event.checks)
 
 
 def _heartbeat(state: RunState) -> str:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 _scale = click.option("--scale", metavar="NAME", help="One of the plan's scales, such as quick.")
 _set = click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Such as step.1.size=64M.")
 _scratch = click.option("--scratch", metavar="DIR", help="Where virtual disks go. By default /var/tmp.")
+_time = click.option("--time", metavar="20m", help="Thin the plan so that it ends within this time.")
+_expect = click.option(
+    "--expect", metavar="BOUND", multiple=True, help="Fail unless it holds, such as 'seq-read >= 500MB/s'."
+)
 _detach = click.option("--detach", is_flag=True, help="Print the run's id, and return.")
 plain_option = click.option("--plain", is_flag=True, help="Print progress lines in place of the live screen.")
 
@@ -32,6 +36,8 @@ plain_option = click.option("--plain", is_flag=True, help="Print progress lines 
 @_scratch
 @_scale
 @_set
+@_time
+@_expect
 @click.option("--dry-run", is_flag=True, help="Print what would be done, and change nothing.")
 @json_option
 @_detach
@@ -40,6 +46,8 @@ def run(
     plan: str,
     scale: str | None,
     settings: list[str],
+    time: str | None,
+    expect: list[str],
     allow_reads: bool,
     allow_commands: bool,
     dry_run: bool,
@@ -52,19 +60,39 @@ def run(
     from fsworkbench.cli.targets import TargetOptions, choose_target
     from fsworkbench.layouts.site import NO_RUN_YET
     from fsworkbench.plan.document import load_plan, preset_paths
+    from fsworkbench.plan.units import parse_time_limit
+    from fsworkbench.preflight import deadline
     from fsworkbench.preflight.schedule import prepare
     from fsworkbench.record.requests import Order
 
-    order = Order(plan=load_plan(plan, scale, settings), target=choose_target(TargetOptions(**where)))
+    order = Order(plan=load_plan(plan, scale, settings, expect), target=choose_target(TargetOptions(**where)))
     if plan.lower() in preset_paths():
         order.preset = [plan.lower(), *(["--scale", scale] if scale else [])]
         order.preset += [word for setting in settings for word in ("--set", setting)]
+        order.preset += [word for text in expect for word in ("--expect", text)] + ["--time", time or ""] * bool(time)
     order.granted |= {"reads"} if allow_reads else set()
     order.granted |= {"commands"} if allow_commands else set()
+    if time is not None:
+        order = deadline.in_time(order, parse_time_limit(time))
     if dry_run:
-        _print_dry_run(prepare(order.plan, order.target, NO_RUN_YET), as_json)
+        schedule = prepare(order.plan, order.target, NO_RUN_YET)
+        schedule.notices[:0] = order.notices
+        _print_dry_run(schedule, as_json)
         return 0
     return _launch(order, as_json, detach, plain)
+
+
+@click.command("quick-check")
+@click.argument("folder", metavar="[DIR]", default=".")
+@_time
+@_expect
+@json_option
+@plain_option
+@click.pass_context
+def quick_check(context: click.Context, /, **options: Any) -> int:
+    """Is the storage under DIR as good as promised? Under 90 s, and no root. For a disk: run quick-check."""
+    unset: dict[str, Any] = {"settings": (), "disks": (), "erase": ()}
+    return int(context.invoke(run, plan="quick-check", **unset, **options))
 
 
 @click.command()
@@ -210,4 +238,4 @@ def open_screens(folder: "RunFolder | None" = None) -> int:
     return state.exit_code
 
 
-COMMANDS = (demo, run, resume)
+COMMANDS = (demo, quick_check, run, resume)

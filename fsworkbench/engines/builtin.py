@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fsworkbench.engines.child import run_module
-from fsworkbench.engines.job import Job, LoopJob, Progress, Totals, TreeJob
+from fsworkbench.engines.job import Job, LoopJob, Progress, Sweep, Totals, TreeJob
 
 Cgroups = Sequence[Path]
 
@@ -38,6 +38,11 @@ def tree(job: TreeJob, folder: Path, cgroups: Cgroups, on_unreadable: Callable[[
 def surface(job: Job, offsets: list[list[int]], cgroups: Cgroups, on_point: Callable[[Any], None]) -> Progress:
     """A point is the disk's number, the offset, and the bytes a second there."""
     return _progress("surface", {"job": asdict(job), "offsets": offsets}, job.folder, cgroups, on_point)
+
+
+def capacity(job: Sweep, writes: bool, folder: Path, on_counts: Callable[[Any], None]) -> Progress:
+    """After reading, each disk's number comes with its counts."""
+    return _progress("capacity", {"job": asdict(job), "writes": writes}, folder, (), on_counts)
 
 
 def program(argv: list[str], sync_command: Sequence[str], folder: Path, cgroups: Cgroups) -> Progress:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+CHUNK_BYTES = 1 << 20  # What a sweep moves at each offset.
+
 
 class Cap(NamedTuple):
     """On reading storage that is in service. With `half_time`, a rest is as long as the request before it, at least."""
@@ -101,6 +103,17 @@ class TreeJob:
     direct: bool = False
     cap: Cap | None = None
     sync_command: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """For `capacity`. Each disk has a name, a link, and a range of offsets. With no links, it is done in files."""
+
+    salt: int
+    names: list[str]
+    links: list[str]
+    offsets: list[tuple[int, int, int]]
+    direct: bool
 
 
 @dataclass(frozen=True)

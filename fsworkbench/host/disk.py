@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fsworkbench.host import sysfs
+from fsworkbench.host.connection import connection
 from fsworkbench.host.signatures import Signature
 from fsworkbench.host.smart import Smart
 
@@ -83,8 +84,9 @@ class Disk:
         return list(filter(None, (serial, traits.transport, f"{sectors} B sectors", zoned, scheduler, str(self.smart))))
 
     def facts(self) -> dict[str, Any]:
-        names = {key: getattr(self, key) for key in ("path", "id", "size_bytes", "model", "serial")}
-        return names | vars(self.traits) | ({"smart": smart} if (smart := self.smart.facts()) else {})
+        names = {key: getattr(self, key) for key in ("path", "name", "id", "size_bytes", "model", "serial")}
+        names |= vars(self.traits) | connection(self.folder, self.smart)
+        return names | ({"smart": smart} if (smart := self.smart.facts()) else {})
 
 
 def read_traits(folder: Path) -> Traits:

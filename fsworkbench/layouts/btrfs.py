@@ -1,16 +1,23 @@
 """Btrfs, on one disk or on several under its own profiles."""
 
+import fcntl
+import os
 import re
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from fsworkbench.errors import InputError
 from fsworkbench.fragmentation import btrfs_trees
 from fsworkbench.fragmentation.extents import Extent, Unmapped, fiemap
 from fsworkbench.fragmentation.free_space import Stretch
+from fsworkbench.fragmentation.ioctl import read_only
+from fsworkbench.fragmentation.walk import open_quietly
 from fsworkbench.host.mounts import Mount
+from fsworkbench.layouts.btrfs_profiles import PROFILES, profile_names
 from fsworkbench.layouts.btrfs_snapshots import BtrfsSnapshots
+from fsworkbench.layouts.btrfs_upkeep import BtrfsKeeper, condition_of
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags
 from fsworkbench.layouts.stack import Argv, Shape, Stack
@@ -18,27 +25,10 @@ from fsworkbench.layouts.volume import require_disks
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import MIB
+from fsworkbench.record.events import Advice
 
-
-class _Profile(NamedTuple):
-    min_disks: int
-    survives: int
-    mirrors: int
-    parity: int
-    metadata: str
-
-
-_PROFILES = {
-    "linear": _Profile(1, 0, 1, 0, "raid1"),
-    "dup": _Profile(1, 0, 2, 0, "dup"),
-    "raid0": _Profile(2, 0, 1, 0, "raid1"),
-    "raid1": _Profile(2, 1, 2, 0, "raid1"),
-    "raid1c3": _Profile(3, 2, 3, 0, "raid1c3"),
-    "raid1c4": _Profile(4, 3, 4, 0, "raid1c4"),
-    "raid10": _Profile(4, 1, 2, 0, "raid10"),
-    "raid5": _Profile(3, 1, 1, 1, "raid1"),
-    "raid6": _Profile(4, 2, 1, 2, "raid1c3"),
-}
+_SUBVOL_GETFLAGS, _SUBVOL_RDONLY = read_only(0x94, 25, 8), 2
+_UNSHARES = "It unshares snapshots and reflinks, so the used space can grow. Do not run it where there are many."
 _PARITY_CAUTION = "Btrfs's raid5 and raid6 can lose data at a power cut. Measure them, but do not keep data on them."
 
 
@@ -54,21 +44,22 @@ class Btrfs(Filesystem):
     )
     codecs = "lzo, zlib:1 to 9 and zstd:1 to 15"
     layout_keys = ("metadata_raid",)
-    raids = tuple(_PROFILES)
+    raids = tuple(PROFILES)
     goes_on_zones = can_force_compression = copies_on_write = True
     inline_bytes = 2048
     addresses = "logical"
     sizer = "extents"
     snapshots = BtrfsSnapshots()
+    keeper = BtrfsKeeper
     defrag_command = ("btrfs", "filesystem", "defragment", "-f")
 
     def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
-        names = _profile_names(layout, len(disk_bytes))
+        names = profile_names(layout, len(disk_bytes))
         for name in names:
-            if name not in _PROFILES:
+            if name not in PROFILES:
                 raise InputError(f"btrfs has no {name}.")
-            require_disks(name, _PROFILES[name].min_disks, disk_bytes)
-        data, metadata = (_PROFILES[name] for name in names)
+            require_disks(name, PROFILES[name].min_disks, disk_bytes)
+        data, metadata = (PROFILES[name] for name in names)
         sizes, total = sorted(disk_bytes, reverse=True), sum(disk_bytes)
         if data.parity:
             usable = total - sum(sizes[: data.parity])
@@ -87,7 +78,7 @@ class Btrfs(Filesystem):
 
     def mkfs(self, stack: Stack, options: Argv) -> Argv:
         layout = stack.layout
-        data, metadata = (name.replace("linear", "single") for name in _profile_names(layout, len(stack.devices)))
+        data, metadata = (name.replace("linear", "single") for name in profile_names(layout, len(stack.devices)))
         profiles = ("-d", data, "-m", metadata) if layout.volume == "native" or layout.metadata_raid else ()
         size = ("--byte-count", str(stack.device_bytes)) if stack.device_bytes else ()
         return ("mkfs.btrfs", "-U", stack.uuid, *profiles, *size, *options, *stack.devices)
@@ -97,6 +88,9 @@ class Btrfs(Filesystem):
 
     def after_wipe(self, node: str) -> list[Argv]:
         return [("btrfs", "device", "scan", "--forget", node)]
+
+    def interrupt_upkeep(self, point: Path) -> list[Argv]:
+        return [("btrfs", chore, "cancel", str(point)) for chore in ("scrub", "replace", "balance")]
 
     def own_read_ahead(self, stack: Stack) -> Path:
         return Path("/sys/fs/btrfs", stack.uuid, "bdi/read_ahead_kb")
@@ -122,6 +116,27 @@ class Btrfs(Filesystem):
         """A snapshot's files can only be read."""
         return "No space left on device" in output or "Read-only file system" in output
 
+    def condition(self, mount: Mount) -> tuple[list[str], list[str]]:
+        return condition_of(mount)
+
+    def is_read_only_volume(self, name: str, parent: int) -> bool:
+        """That is how snapshots are kept."""
+        fd = open_quietly(name, parent, os.O_DIRECTORY)
+        try:
+            return bool(int.from_bytes(fcntl.ioctl(fd, _SUBVOL_GETFLAGS, bytes(8)), sys.byteorder) & _SUBVOL_RDONLY)
+        finally:
+            os.close(fd)
+
+    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+        return Advice(text="", command=shlex.join([*self.defrag_command[:3], "-r", str(path)]), catch=_UNSHARES)
+
+    def how_to_compress(self, path: Path, mount: Mount) -> Advice:
+        return Advice(
+            text="For new data, add compress=zstd to its options in fstab. For what is there:",
+            command=shlex.join([*self.defrag_command[:3], "-r", "-czstd", str(path)]),
+            catch=_UNSHARES,
+        )
+
     def extents(self, fd: int) -> Iterable[Extent]:
         try:
             return list(fiemap(fd))
@@ -133,8 +148,3 @@ class Btrfs(Filesystem):
 
     def stretches(self, fd: int) -> Iterable[Stretch]:
         return btrfs_trees.stretches(fd)
-
-
-def _profile_names(layout: Layout, disks: int) -> tuple[str, str]:
-    data = layout.raid if layout.volume == "native" and layout.raid else "linear"
-    return data, layout.metadata_raid or (_PROFILES[data].metadata if disks > 1 else "dup")

@@ -1,15 +1,17 @@
 """ext4."""
 
 import re
+import shlex
 from pathlib import Path
 
 from fsworkbench.fragmentation.tally import FileTally
+from fsworkbench.host.mounts import Mount
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags, take_values
 from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
-from fsworkbench.record.events import Metrics
+from fsworkbench.record.events import Advice, Metrics
 
 
 class Ext4(Filesystem):
@@ -40,6 +42,10 @@ class Ext4(Filesystem):
             return {}
         ratio = 100 * tally.counts["needless_extents"] / tally.counts["blocks"]
         return {"e4defrag_score": 8 * ratio if ratio <= 10 else 80 + ratio / 5}
+
+    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+        catch = "It loads the disks while it runs, and can leave the free space in more pieces than before."
+        return Advice(text="", command=shlex.join(["e4defrag", str(path)]), catch=catch)
 
     def defrag_only_declined(self, output: str) -> bool:
         """It exits with 1 when it moved none of the files, as on a filesystem too full for a second copy."""

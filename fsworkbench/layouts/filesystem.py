@@ -23,7 +23,7 @@ from fsworkbench.layouts.stack import Argv, Shape, Stack
 from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
-from fsworkbench.record.events import Addresses, Metrics
+from fsworkbench.record.events import Addresses, Advice, Metrics
 
 
 class Offers(NamedTuple):
@@ -137,6 +137,10 @@ class Filesystem(Technology):
         """Commands to give while it is unmounted."""
         return []
 
+    def interrupt_upkeep(self, point: Path) -> list[Argv]:
+        """Commands that end a scrub or a rebuild that would keep it mounted. They may fail."""
+        return []
+
     def has_codec(self, codec: str) -> bool:
         return False
 
@@ -186,4 +190,24 @@ class Filesystem(Technology):
 
     def own_scores(self, path: Path, tally: FileTally) -> Metrics:
         """What its own tools would make of the same files."""
+        return self.pool_scores(path)
+
+    def pool_scores(self, path: Path) -> Metrics:
+        """Those that need no look at the files."""
         return {}
+
+    # One that is someone else's, and in service
+
+    def condition(self, mount: Mount) -> tuple[list[str], list[str]]:
+        """The upkeep that it has under way, in words, and its name if it lacks a member."""
+        return [], []
+
+    def is_read_only_volume(self, name: str, parent: int) -> bool:
+        """Of a folder that has a device number of its own."""
+        return False
+
+    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+        return Advice(text="We know of no defragmenter for it. Copying the files away and back does the same.")
+
+    def how_to_compress(self, path: Path, mount: Mount) -> Advice:
+        return Advice(text=f"{self.name} has no compression, so that takes moving the data to Btrfs or ZFS.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.host import commands, sysfs
+from fsworkbench.layouts.md_upkeep import MdKeeper
 from fsworkbench.layouts.stack import Argv, Shape, Stripe, own_name
 from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
 from fsworkbench.plan.layout import Layout
@@ -23,6 +24,7 @@ class Md(Volume):
     name = title = "md"
     build_tools = ("mdadm",)
     module = "md-mod"
+    keeper = MdKeeper
     raids = tuple(_LEAST_DISKS)
     default_chunk_bytes = 512 * KIB
     recorded = ("md/consistency_policy",)  # mdadm adds a write-intent bitmap on large disks.

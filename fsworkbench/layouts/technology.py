@@ -4,6 +4,7 @@ from pathlib import Path
 
 from fsworkbench.host.signatures import Signature, read_signatures
 from fsworkbench.layouts.stack import Argv
+from fsworkbench.layouts.upkeep import Keeper
 
 
 class Technology:
@@ -11,6 +12,7 @@ class Technology:
     build_tools: Argv = ()
     module = ""
     how_to_get = "Boot one that has, or pick another layout."
+    keeper: type[Keeper] | None = None
 
     def is_loaded(self) -> bool:
         return True

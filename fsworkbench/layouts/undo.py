@@ -214,11 +214,19 @@ class Unmount(Model):
             if filesystem.is_foreign(mount, self.uuid):
                 raise WorkbenchError(f"{mount.source} is mounted at {self.point}, and is not ours. Unmount it.")
             try:
-                _patiently(lambda: commands.run("umount", str(self.point)))
+                _patiently(self._unmount)
             except commands.CommandError as error:
                 users = ", ".join(folder_users(self.point))
                 cause = f"it is in use by {users}. End that, or leave the folder." if users else str(error)
                 raise WorkbenchError(f"{self.point} cannot be unmounted: {cause}") from None
+
+    def _unmount(self) -> None:
+        try:
+            commands.run("umount", str(self.point))
+        except commands.CommandError:
+            for argv in registry.mounted(self.filesystem).interrupt_upkeep(self.point):
+                commands.run(*argv, ok=range(256))
+            raise
 
 
 class EndTracing(Model):

@@ -1,12 +1,16 @@
 """XFS."""
 
 import re
+import shlex
+from pathlib import Path
 
+from fsworkbench.host.mounts import Mount
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags, take_values
 from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
+from fsworkbench.record.events import Advice
 
 
 class Xfs(Filesystem):
@@ -28,6 +32,10 @@ class Xfs(Filesystem):
     def settle(self, stack: Stack) -> list[Argv]:
         """It frees deleted files in the background, and a sync does not wait for that. This trims no file, but does."""
         return [("xfs_spaceman", "-c", "prealloc -s -m 1e", str(stack.point)), self.sync(stack)]
+
+    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+        catch = "It works on the whole filesystem and loads the disks. It unshares reflinks, which takes space."
+        return Advice(text="", command=shlex.join(["xfs_fsr", "-v", str(mount.point)]), catch=catch)
 
     def mkfs(self, stack: Stack, options: Argv) -> Argv:
         given = ",".join(take_values(options, "-d")[0])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -23,10 +24,11 @@ from fsworkbench.layouts.stack import Argv, Shape, Stack, own_name
 from fsworkbench.layouts.volume import require_disks
 from fsworkbench.layouts.zfs_properties import codec_named, codec_property, create_options
 from fsworkbench.layouts.zfs_snapshots import ZfsSnapshots
+from fsworkbench.layouts.zfs_upkeep import ZfsKeeper
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import GIB, KIB, MIB
-from fsworkbench.record.events import Metrics
+from fsworkbench.record.events import Advice, Metrics
 
 _STATISTICS = Path("/proc/spl/kstat/zfs")
 _MODULE = Path("/sys/module/zfs")
@@ -51,6 +53,7 @@ class Zfs(Filesystem):
     has_records = True
     defrag_command = ("zfs", "rewrite")
     snapshots = ZfsSnapshots()
+    keeper = ZfsKeeper
 
     def is_loaded(self) -> bool:
         return _STATISTICS.exists()
@@ -206,7 +209,18 @@ class Zfs(Filesystem):
         space, pool = os.statvfs(path), own_name(stack.uuid)
         return (yield from zdb.free_space(pool, _cache_file(stack), space.f_bfree * space.f_frsize, grain_of(path)))
 
-    def own_scores(self, path: Path, tally: FileTally) -> Metrics:
+    def condition(self, mount: Mount) -> tuple[list[str], list[str]]:
+        with suppress(WorkbenchError):
+            status = commands.run("zpool", "status", pool := mount.source.partition("/")[0], timeout_s=5).stdout
+            doing = [f"a {word} of {pool}" for word in re.findall(r"(scrub|resilver).* in progress", status)]
+            return doing, [pool] * ("state: DEGRADED" in status)
+        return [], []
+
+    def how_to_compress(self, path: Path, mount: Mount) -> Advice:
+        catch = "It holds only for what is written from then on. Writing the old files anew unshares snapshots."
+        return Advice(text="", command=shlex.join(["zfs", "set", "compression=zstd", mount.source]), catch=catch)
+
+    def pool_scores(self, path: Path) -> Metrics:
         pool = mount_of(path).source.partition("/")[0]
         with suppress(WorkbenchError, ValueError):
             answer = commands.run("zpool", "get", "-Hp", "-o", "value", "fragmentation", pool, timeout_s=30)

@@ -1,5 +1,6 @@
 """The `bench` task: one model a family of workloads."""
 
+import re
 import shlex
 from collections.abc import Callable
 from functools import cached_property
@@ -16,6 +17,9 @@ from fsworkbench.plan.units import KIB, MIB, counted, format_share, is_relative,
 from fsworkbench.plan.workloads import MAX_FILES, MAX_WORKERS, Workload, preset_workloads
 
 MAX_REPEATS = 1000
+MOST_STEADY_REPEATS = 25
+REUSED_FILL_S = 8
+REUSED_SHARE = 0.4  # Of the free space. Where overwriting copies, the file may come to take twice its size.
 USUAL_RATE = 50_000_000
 _MAX_BLOCK_FILES = 10_000
 _MAX_DURATION_S = 30 * 86400
@@ -38,6 +42,12 @@ def workload_word(value: object) -> str:
     return text if is_workload_file(text) else _ALSO_NAMED.get(word, word)
 
 
+def _disk_word(value: object) -> str:
+    if not re.fullmatch(r"all|each|[1-9]\d{0,2}", word := str(value).strip().lower()):
+        raise InputError(f"write all, each, or a number from 1, not '{value}'.")
+    return word
+
+
 class Bench(Probe):
     """Time a workload, and check the figures against the disks' own counters."""
 
@@ -53,6 +63,7 @@ class Bench(Probe):
         0, ge=0, le=0.5, description="Add repeats until the mean is known this well, with 95% confidence."
     )
     budget: Duration = Field(300, gt=0, le=_MAX_DURATION_S, description="Add no repeat that would end later than this.")
+    steady: bool = Field(False, description="Repeat until five in a row agree by SNIA's rule, and at most 25 times.")
     trace: bool = Field(False, description="Record where each request goes on the disks. It needs root.")
 
     @model_validator(mode="before")
@@ -63,7 +74,7 @@ class Bench(Probe):
     @property
     def runs(self) -> int:
         """As planned. `precision` may add more."""
-        return self.warmup + self.repeats
+        return self.warmup + (MOST_STEADY_REPEATS if self.steady else self.repeats)
 
     @property
     def budget_s(self) -> float:
@@ -85,6 +96,9 @@ class Requests(Bench):
     depth: Count = Field(1, ge=1, le=1024, description="Requests in flight for each worker. Above 1 it needs fio.")
     duration: Duration = Field(
         None, gt=0, le=_MAX_DURATION_S, description="Repeat passes for this long. By default, one pass."
+    )
+    stop_after: Duration = Field(
+        None, gt=0, le=_MAX_DURATION_S, description="End a repeat after so long. With it, no whole pass is promised."
     )
     engine: Engine = Field("auto", description="auto takes fio, or the built-in engine where fio cannot be used.")
 
@@ -122,6 +136,11 @@ class Blocks(Requests):
         "direct", description="direct goes round the page cache, cold empties it before each pass, warm fills it first."
     )
     remount: bool = Field(False, description="Unmount and mount a layout of ours before each repeat.")
+    reuse: bool = Field(
+        False,
+        description="Work on the file that the step before has left, and leave it. seq-write makes it anew, and any "
+        f"other in at most {REUSED_FILL_S} s. In a directory, on Btrfs and on ZFS, it has at most 40% of the space.",
+    )
     files: Count | None = Field(None, ge=1, le=_MAX_BLOCK_FILES, description="Files in all. By default one a worker.")
     file_size: FixedSize = Field(None, ge=512, description="In place of files: as many of this size as make up size.")
     visit: FixedSize = Field(MIB, ge=1, description="What random work moves in one file before it picks the next.")
@@ -161,6 +180,8 @@ class Blocks(Requests):
         for key in ("block", "skip")[: 1 + bool(self.gap)]:
             if self.cache == "direct" and getattr(self, key) % 512:
                 raise InputError(f'direct I/O needs a {key} that is a multiple of 512. Write 4K, or cache = "cold".')
+        if self.reuse and (self.file_count > 1 or self.cache == "warm" or self.workload in ("sync-write", "commit")):
+            raise InputError("reuse is for one worker and one file, not warm, and not for sync-write or commit.")
         if self.remount and self.cache == "warm":
             raise InputError('remount empties the cache. Remove it, or cache = "warm".')
         if self.workload == "commit" and self.depth > 1:
@@ -196,9 +217,18 @@ class Blocks(Requests):
     def makes_new_files(self) -> bool:
         return self.workload in ("seq-write", "sync-write", "commit")
 
+    def reused_bytes(self, free_bytes: int, overwrites_in_place: bool) -> int:
+        """Of a new file. `overwrites_in_place` holds only for a layout of ours."""
+        size = min(self.size, int(free_bytes * (0.95 if overwrites_in_place else REUSED_SHARE)))
+        return max((size // MIB * MIB or size) // self.block, 1) * self.block
+
+    @property
+    def takes_reused_file(self) -> bool:
+        return self.reuse and not self.makes_new_files
+
     @property
     def needed_bytes(self) -> int:
-        return self.size
+        return self.block if self.takes_reused_file else self.size
 
     @property
     def subject(self) -> str:
@@ -212,7 +242,7 @@ class Blocks(Requests):
 class Raw(Requests):
     """Time the bare disks, once, before the first layout."""
 
-    in_title = ("workload", "block", "depth")
+    in_title = ("workload", "block", "depth", "disk")
     workloads: ClassVar[dict[str, Table]] = {
         "raw-read": {"depth": 8},
         "raw-write": {"depth": 8},
@@ -225,6 +255,18 @@ class Raw(Requests):
     cache: Annotated[Literal["direct"], Word] = Field("direct", description="There is no cache in between.")
     points: Count = Field(32, ge=2, le=256, description="For surface, the evenly spaced places that share size.")
     rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)
+    disk: Annotated[str, BeforeValidator(_disk_word)] = Field(
+        "all", description="all at once, each in turn, or one by its number from 1."
+    )
+    fallback: bool = Field(False, description="Run only on disks that are only read, where there can be no files.")
+
+    @property
+    def is_for_bare_disks(self) -> bool:
+        return True
+
+    @property
+    def subject(self) -> str:
+        return super().subject + f" disk {self.disk}" * (self.disk != "all")
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tomli_w
 from pydantic import BeforeValidator, Field
@@ -11,7 +11,8 @@ from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
 from fsworkbench.plan.anchoring import anchored
 from fsworkbench.plan.chart import Chart, MetricName
-from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, listed, validate
+from fsworkbench.plan.expectation import Expectation, parse_for_plan
+from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, Word, listed, validate
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.ranges import with_ranges_listed
 from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
@@ -21,6 +22,8 @@ from fsworkbench.shipped import shipped
 
 FORMAT = 1
 Tables = Annotated[list[Table], BeforeValidator(listed)]
+
+Question = Literal["", "quick-check", "server-check", "sustained-write", "steady-state", "capacity-check", "layout"]
 
 
 class Plan(Model):
@@ -33,6 +36,8 @@ class Plan(Model):
     stuck_after: Duration = Field(default=None, ge=1)
     rounds: Count = Field(default=1, ge=1, le=100)
     metric: MetricName = ""
+    verdict: Annotated[Question, Word] = ""
+    expect: Annotated[list[Text], BeforeValidator(listed)] = Field(default_factory=list, max_length=100)
     layout: Tables = Field(default_factory=list)
     step: Tables = Field(default_factory=list)
     chart: Tables = Field(default_factory=list)
@@ -64,8 +69,15 @@ class Plan(Model):
                 raise InputError(f"chart {number}: no step is named '{name}'. {suggest(name, names)}")
         return charts
 
+    def expectations(self) -> list[Expectation]:
+        try:
+            return [parse_for_plan(text, self.step) for text in dict.fromkeys(self.expect)]
+        except InputError as error:
+            raise InputError(f"expect: {error}") from None
+
     def check(self) -> None:
         self.charts()
+        self.expectations()
         lengths: dict[str, int] = {}
         total = 0
         for layout in self.layouts():
@@ -99,7 +111,7 @@ def preset_paths() -> dict[str, Path]:
     return {path.stem: path for path in sorted((shipped("presets") / "plans").glob("*.toml"))}
 
 
-def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = ()) -> Plan:
+def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = (), expect: Sequence[str] = ()) -> Plan:
     """Read a preset or a file, apply the scale and then the settings, and check the whole."""
     path = _find(name)
     document = read_toml(path)
@@ -109,6 +121,7 @@ def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = ())
                 f"it has format {version}, and this fsworkbench reads format {FORMAT}. Upgrade fsworkbench."
             )
         plan = _adjust(validate(Plan, document, ""), path.parent, scale, settings)
+        plan = validate(Plan, plan.model_dump() | {"expect": [*plan.expect, *expect]}, "")
         plan.check()
         if not plan.step:
             raise InputError('it has no steps. Add a [[step]] with, for example, task = "bench".')

@@ -86,8 +86,8 @@ def _settings(value: object) -> dict[str, str]:
     return {_printable(key).lower(): _printable(one) for key, one in spelled.items()}
 
 
-def listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+def listed(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 Word = BeforeValidator(_word)

@@ -34,6 +34,13 @@ def _use(value: object) -> str:
     return text
 
 
+def _counts(value: object) -> str:
+    text = re.sub(r"\s*(?:to|-|\.\.)\s*", " to ", str(value).strip().lower())
+    if not re.fullmatch(r"|[0-9]{1,3}(\+| to [0-9]{1,3})?", text):
+        raise InputError(f"'{value}' is not a number of disks. Write it like 2, 3 to 5, or 4+.")
+    return text
+
+
 def _overrides(value: object) -> Table:
     if not isinstance(value, dict):
         raise InputError('write it like { workers = 8, "read.size" = "1G" }.')
@@ -60,6 +67,9 @@ class Layout(Model):
     metadata_raid: Raid = Field(None, description="How Btrfs holds its metadata. By default, as safely as the data.")
     disks: Count | None = Field(
         None, ge=1, le=256, description="How many of the target's disks to use. By default 1 for single, else all."
+    )
+    suits: Annotated[str, BeforeValidator(_counts)] = Field(
+        "", description="Makes it a proposal: built only on so many disks (2, 3 to 5, 4+), and if this machine can."
     )
     chunk: FixedSize = Field(
         None, ge=4 * KIB, le=GIB, description="What a stripe puts on one disk. By default 512K on md, 64K on LVM."
@@ -88,6 +98,10 @@ class Layout(Model):
 
     def members(self, available: int) -> int:
         return self.disks or (1 if self.volume == "single" else available)
+
+    def suits_count(self, available: int) -> bool:
+        bounds = [int(number) for number in re.findall(r"\d+", self.suits)]
+        return not bounds or (bounds[0] <= available and (self.suits.endswith("+") or available <= bounds[-1]))
 
     def used_bytes(self, disk_bytes: int) -> int:
         """Of a disk of this size."""

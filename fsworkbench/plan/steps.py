@@ -72,6 +72,19 @@ class Step(Model):
         return 0
 
     @property
+    def is_for_bare_disks(self) -> bool:
+        """Then it runs once, before the first layout."""
+        return False
+
+    @property
+    def only_starts(self) -> bool:
+        """Whether its work goes on beside the steps that follow."""
+        return False
+
+    def state_after(self, state: str) -> str:
+        return state
+
+    @property
     def title(self) -> str:
         return f"{self.task} {self.subject}".strip()
 
@@ -86,6 +99,9 @@ class Change(Step):
     """A step that moves the filesystem to a new state."""
 
     state: Text
+
+    def state_after(self, state: str) -> str:
+        return self.state
 
 
 class Age(Change):
@@ -153,6 +169,29 @@ class Age(Change):
 
 class Scan(Probe):
     """Count the fragments of files, and the extents of free space."""
+
+
+class Capacity(Step):
+    """Fill the bare disks, or a directory's free space, with blocks that know their place, and read them back."""
+
+    size: Size | None = Field(
+        None,
+        ge=MIB,
+        le=MAX_SIZE,
+        description="By default all of each disk, or 90% of what is free. Less is spread evenly over a disk.",
+    )
+
+    @property
+    def is_for_bare_disks(self) -> bool:
+        return True
+
+    @property
+    def needed_bytes(self) -> int:
+        return MIB
+
+    def bytes_of(self, room_bytes: int, is_a_disk: bool) -> int:
+        most = room_bytes if is_a_disk else int(room_bytes * 0.9)
+        return min(self.size or most, most) // MIB * MIB
 
 
 class Defrag(Change):

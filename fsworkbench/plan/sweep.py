@@ -1,5 +1,6 @@
 """A list is a sweep, and lists multiply: from tables as written to one table a combination."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -116,12 +117,26 @@ def sequences(steps: list[list[SweptStep]]) -> list[list[SweptStep]]:
     return found
 
 
+def _with_awaiting(steps: list[SweptStep]) -> Iterator[SweptStep]:
+    """Work that was only started is waited for when the benchmarks after it are done."""
+    awaiting: list[SweptStep] = []
+    for one in steps:
+        if awaiting and one.step.task != "bench":
+            yield from awaiting * (one.step.task != awaiting[0].step.task or one.step.only_starts)
+            awaiting = []
+        yield one
+        if one.step.only_starts:
+            table = one.table | {"wait": True}
+            awaiting = [replace(one, table=table, step=parse_step(table, ""), values={})]
+    yield from awaiting
+
+
 def _with_every_state(steps: list[SweptStep]) -> list[SweptStep]:
     sequence: list[SweptStep] = []
     standing: list[SweptStep] = []
-    for one in steps:
+    for one in _with_awaiting(steps):
         sequence.append(one)
-        if isinstance(one.step, Change):
+        if isinstance(one.step, Change) or one.step.only_starts:
             sequence += [replace(again, follows=one) for again in standing]
             require_within_limit(len(sequence), "The plan")
         elif isinstance(one.step, Probe) and one.step.every_state:

@@ -3,10 +3,12 @@
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.benchmarks import FAMILIES, Bench, family_of
 from fsworkbench.plan.fields import ANY_ROOM, Table, validate
-from fsworkbench.plan.steps import Age, Compress, Defrag, Scan, Step
+from fsworkbench.plan.steps import Age, Capacity, Compress, Defrag, Scan, Step
 from fsworkbench.plan.units import Room
+from fsworkbench.plan.upkeep import Degrade, Rebuild, Scrub
 
 TASKS: dict[str, type[Step]] = {"bench": Bench, "age": Age, "scan": Scan, "defrag": Defrag, "compress": Compress}
+TASKS |= {"degrade": Degrade, "rebuild": Rebuild, "scrub": Scrub, "capacity": Capacity}
 
 
 def model_of(table: Table, where: str) -> type[Step]:

@@ -7,6 +7,7 @@ from fsworkbench.errors import InputError
 
 KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 
+_LEAST_TIME_S = 3
 _QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})\s*(.*)", re.ASCII)
 _BYTES = {"": 1, "b": 1} | {
     letter + suffix: base**power
@@ -71,6 +72,15 @@ def parse_duration(value: object) -> float:
     if unit not in _SECONDS:
         raise InputError(f"'{value}' is not a duration. Write it like {examples}.")
     return number * _SECONDS[unit]
+
+
+def parse_time_limit(text: str) -> float:
+    """A bare number could be seconds or minutes."""
+    if not split_quantity(text, "time", "90s or 20m")[1]:
+        raise InputError(f"'{text}' has no unit. Write it like {text.strip()}s or {text.strip()}m.")
+    if (seconds := parse_duration(text)) < _LEAST_TIME_S:
+        raise InputError(f"'{text}' is too short. Give at least {_LEAST_TIME_S}s.")
+    return seconds
 
 
 def parse_share(value: object) -> float:

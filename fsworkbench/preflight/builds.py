@@ -1,6 +1,6 @@
 """Lays out the builds of a plan on a target, with their actions and estimates. It checks nothing on the machine."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from fsworkbench.host.disk import Disk
@@ -15,6 +15,8 @@ from fsworkbench.plan.document import Plan
 from fsworkbench.plan.steps import Change
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.target import Directory, Disks, Limit, Target, Virtual
+from fsworkbench.plan.tasks import parse_step
+from fsworkbench.preflight import proposals
 from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
 from fsworkbench.preflight.fit import PlannedStep, plan_steps
 from fsworkbench.preflight.places import Place, bare_place, directory_place, layout_places
@@ -132,17 +134,18 @@ def draw_up(
     else:
         places, dropped = layout_places(plan.layouts(), schedule.disk_bytes)
         schedule.notices.extend(dropped)
-    outlines, sequences = list[Build](), {}
+    outlines, sequences, beyond = list[Build](), {}, proposals.beyond_this_machine(places, schedule.disks)
     for place in places:
         own, flaw = repr(place.layout and (place.layout.steps, place.layout.memory)), flaw_of(place)
         if own not in sequences:
             sequences[own] = plan.sequences(place.layout)
         outlines += _worth_building(
             [
-                _outline(place, [one for one in sequence if not place.layout or not _is_raw(one)], flaw)
+                _left_out(_outline(place, [one for one in sequence if _runs_on(place, one)], flaw), beyond)
                 for sequence in sequences[own]
             ]
         )
+    schedule.notices.extend(proposals.notices(beyond))
     outlines = _bare_outline(plan, schedule, places) + _in_rounds(outlines, plan)
     if outlines[0].place.is_bare:
         outlines[1:] = [build for build in outlines[1:] if build.steps]
@@ -166,20 +169,48 @@ def _in_rounds(builds: list[Build], plan: Plan) -> list[Build]:
     ]
 
 
+def _left_out(build: Build, beyond: dict[str, str]) -> Build:
+    if build.info.label not in beyond:
+        return build
+    return replace(build, steps=[replace(one, skip_reason=NOT_ASKED_FOR) for one in build.steps], flaw="")
+
+
 def _is_raw(swept: SweptStep) -> bool:
-    return isinstance(swept.step, Raw)
+    return swept.step.is_for_bare_disks
+
+
+def _is_fallback(swept: SweptStep) -> bool:
+    return isinstance(swept.step, Raw) and swept.step.fallback
+
+
+def _runs_on(place: Place, swept: SweptStep) -> bool:
+    return not _is_fallback(swept) and not (place.layout and _is_raw(swept))
+
+
+def _on_each_disk(steps: list[SweptStep], disks: int) -> Iterator[SweptStep]:
+    """One disk alone is all of them."""
+    for one in steps:
+        if not isinstance(one.step, Raw) or one.step.disk != "each":
+            yield one
+        elif disks > 1 or not any(two.number == one.number and getattr(two.step, "disk", "") == "all" for two in steps):
+            for number in map(str, range(1, disks + 1)):
+                table = one.table | {"disk": number}
+                yield replace(one, table=table, step=parse_step(table, ""), values=one.values | {"disk": number})
 
 
 def _bare_outline(plan: Plan, schedule: Schedule, places: list[Place]) -> list[Build]:
     """Raw steps run once, on the disks of the largest layout. With no other steps, they run on all the disks."""
     if isinstance(schedule.target, Directory):
         return []
-    steps = [one for one in plan.sequences()[0] if not one.follows]
+    steps = [one for one in plan.sequences()[0] if not one.follows and (schedule.read_only or not _is_fallback(one))]
+    if any(map(_is_fallback, steps)):
+        steps = list(filter(_is_raw, steps))
     raw = list(filter(_is_raw, steps))
     if not (raw or schedule.read_only):
         return []
     members = max(place.members for place in places) if places and raw != steps else None
-    return [_outline(bare_place(schedule.disk_bytes[:members], schedule.read_only), raw if places else steps, "")]
+    place = bare_place(schedule.disk_bytes[:members], schedule.read_only)
+    return [_outline(place, list(_on_each_disk(raw if places else steps, place.members)), "")]
 
 
 def _outline(place: Place, sequence: list[SweptStep], flaw: str) -> Build:

@@ -8,13 +8,14 @@ from pathlib import Path
 from fsworkbench.fragmentation.census import count_files
 from fsworkbench.host.disk import Disk
 from fsworkbench.host.facts import ram_bytes
-from fsworkbench.plan.benchmarks import Bench, Blocks, Copy, FileLoop, Raw, ReadFiles, Requests
+from fsworkbench.plan.benchmarks import REUSED_FILL_S, Bench, Blocks, Copy, FileLoop, Raw, ReadFiles, Requests
 from fsworkbench.plan.codec import REFERENCE, program_argv
-from fsworkbench.plan.steps import Age, Compress, Defrag, Step
+from fsworkbench.plan.steps import Age, Capacity, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.target import Limit
 from fsworkbench.plan.tasks import parse_step
 from fsworkbench.plan.units import KIB, MIB, Room, format_size
+from fsworkbench.plan.upkeep import Upkeep
 from fsworkbench.preflight.places import Place
 
 _MEAN_FILE_BYTES = 110 * KIB
@@ -58,6 +59,7 @@ class Estimate:
     kept_bytes: int = 0
     staged_bytes: int = 0
     ready_bytes: int = 0
+    step_seconds: list[float] = field(default_factory=list)
     shortages: list[str] = field(default_factory=list)
     settled: list[tuple[int, Step]] = field(default_factory=list)
 
@@ -70,6 +72,7 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
     if place.layout and place.layout.resync == "wait" and place.shape.resync_bytes:
         total.seconds += min(place.sizes) / pace.bytes_per_s
         total.write_bytes += place.shape.resync_bytes
+    reused = 0
     for swept in steps:
         free = max(space - total.kept_bytes, 0)
         step = parse_step(swept.table, f"step {swept.number}", Room(ram, free))
@@ -83,6 +86,9 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
             kept = int(step.fill * (space if place.layout else step.size))
             needed = kept - total.kept_bytes + (step.probe_size or 0) * bool(step.probes)
             total.kept_bytes = kept
+        if isinstance(step, Upkeep):
+            needed = max(min(step.size, space // 2) - total.kept_bytes, 0)
+            total.kept_bytes += needed
         if isinstance(step, Defrag) and step.method != "native":
             total.staged_bytes = max(total.staged_bytes, total.kept_bytes, MIB)
         if needed > free:
@@ -90,7 +96,12 @@ def estimate(steps: Iterable[SweptStep], place: Place, pace: Pace, limit: Limit 
                 f"Step {swept.number} ({step.task}) needs {format_size(needed)}, and {place.label} will have at most "
                 f"{format_size(free)} for it. Lower the step's size, or pick a larger target."
             )
-        seconds, written = _cost(step, place, needed, total.kept_bytes, pace, limit)
+        if isinstance(step, Blocks) and step.reuse:
+            new = step.reused_bytes(free, bool(place.layout) and not place.filesystem.copies_on_write)
+            seconds, written, reused = _reusing_cost(step, reused, new, pace, pace.under(limit))
+        else:
+            (seconds, written), reused = _cost(step, place, needed, total.kept_bytes, pace, limit), 0
+        total.step_seconds.append(seconds + 1)
         total.seconds += seconds + 1
         total.write_bytes += written * place.shape.copies
     return total
@@ -122,12 +133,34 @@ def _cost(
         case Defrag():
             moved = kept_bytes * (_FRAGMENTED_SHARE if step.method == "native" else 1)
             return 2 * (moved + kept_bytes * step.verify) / pace.bytes_per_s + 3 * scan_s, moved
+        case Capacity():
+            sizes = [step.bytes_of(size, place.is_bare) for size in place.sizes or [place.shape.usable_bytes]]
+            return 2 * max(sizes) / pace.bytes_per_s, sum(sizes)
+        case Upkeep():
+            return _upkeep_cost(step, place, needed, kept_bytes, pace)
         case Compress():
             size, program = needed * step.repeats, "".join(program_argv(step.codec)[:1])
             return size / _PROGRAM_BYTES_PER_S.get(
                 program, _CODEC_BYTES_PER_S
             ) + 2 * size / pace.bytes_per_s + 2 * step.repeats, size
     return scan_s, 0
+
+
+def _upkeep_cost(step: Upkeep, place: Place, ballast: int, kept_bytes: int, pace: Pace) -> tuple[float, float]:
+    by_data = not (place.keeping and place.keeping.keeper) or place.keeping.keeper.follows_data
+    a_disk = kept_bytes * place.shape.copies / place.members if by_data else min(place.sizes)
+    worked = a_disk * (step.task != "degrade" and not step.only_starts)
+    seconds = (ballast + 2 * kept_bytes * step.verify + worked) / pace.bytes_per_s + 2
+    return seconds, ballast + worked * (step.task == "rebuild") / place.shape.copies
+
+
+def _reusing_cost(step: Blocks, reused: int, new: int, untimed: Pace, timed: Pace) -> tuple[float, float, int]:
+    """Also the size of the file that it leaves."""
+    filled = min(new, int(REUSED_FILL_S * untimed.bytes_per_s)) * (not reused and step.takes_reused_file)
+    size = new if step.makes_new_files else reused or filled
+    seconds, written = _requests_cost(step, size, untimed, timed)
+    left = min(size, int(written)) if step.makes_new_files else size
+    return (seconds + 0.8) * step.runs + filled / untimed.bytes_per_s, written * step.runs + filled, left
 
 
 def _aging_cost(step: Age, place: Place, kept_bytes: int, pace: Pace) -> tuple[float, float]:
@@ -152,7 +185,11 @@ def _aging_cost(step: Age, place: Place, kept_bytes: int, pace: Pace) -> tuple[f
 
 
 def _raw_bytes(step: Raw, place: Place) -> int:
-    return min(step.size, *place.sizes) * place.members
+    return min(step.size, *place.sizes) * _disks(step, place)
+
+
+def _disks(step: Raw, place: Place) -> int:
+    return place.members if step.disk == "all" else 1
 
 
 def _repeat_cost(
@@ -161,8 +198,9 @@ def _repeat_cost(
     """Nothing can be known of the operator's own command."""
     match step:
         case Raw():
-            seconds, written = _requests_cost(step, _raw_bytes(step, place) // place.members, untimed, timed)
-            return seconds * (place.members if step.workload == "surface" else 1), written * place.members
+            disks = _disks(step, place)
+            seconds, written = _requests_cost(step, _raw_bytes(step, place) // disks, untimed, timed)
+            return seconds * (disks if step.workload == "surface" else 1), written * disks
         case Blocks():
             seconds, written = _requests_cost(step, size * step.block // (step.block + step.gap), untimed, timed)
             prepared = size * (step.writes and not step.makes_new_files)
@@ -184,5 +222,8 @@ def _repeat_cost(
 def _requests_cost(step: Requests, size: int, untimed: Pace, timed: Pace) -> tuple[float, float]:
     requests_bound = step.random or step.block < 64 * KIB or timed is not untimed
     speed = min(timed.bytes_per_s, timed.iops * step.block) if requests_bound else timed.bytes_per_s
-    seconds = step.duration if step.duration and step.random else max(size / speed, step.duration or 0)
+    seconds = (
+        step.duration if step.duration and (step.random or step.stop_after) else max(size / speed, step.duration or 0)
+    )
+    seconds = min(seconds, step.stop_after or seconds)
     return seconds, seconds * speed * step.writes

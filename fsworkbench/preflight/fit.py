@@ -13,6 +13,7 @@ from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout, raid_word
 from fsworkbench.plan.steps import Change, Compress, Defrag, Step
 from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.plan.upkeep import Scrub, Upkeep
 from fsworkbench.preflight import feasibility
 from fsworkbench.preflight.places import Place
 from fsworkbench.record.events import NOT_ASKED_FOR
@@ -54,7 +55,9 @@ def _plan_step(swept: SweptStep, place: Place) -> PlannedStep:
 
 
 def skip_reason(step: Step, place: Place) -> str:
-    if isinstance(step, Raw) or place.is_bare:
+    if isinstance(step, Raw) and step.fallback and not place.read_only:
+        return NOT_ASKED_FOR
+    if isinstance(step, Raw) or place.is_bare or (step.is_for_bare_disks and place.layout):
         return _why_not_raw(step, place)
     if not all(_matches(place, key, allowed) for key, allowed in step.only.items()):
         return NOT_ASKED_FOR
@@ -62,6 +65,8 @@ def skip_reason(step: Step, place: Place) -> str:
         return "no command was given"
     if isinstance(step, Compress):
         return _why_no_codec(step.codec, place)
+    if isinstance(step, Upkeep):
+        return _why_no_upkeep(step, place)
     return _why_no_cure(step, place) if isinstance(step, Defrag) else ""
 
 
@@ -83,10 +88,20 @@ def _why_no_cure(step: Defrag, place: Place) -> str:
     return f"{filesystem.name} has no send and receive" if step.method == "send" and not filesystem.snapshots else ""
 
 
+def _why_no_upkeep(step: Upkeep, place: Place) -> str:
+    if not place.keeping:
+        return "a directory's disks are not ours"
+    if isinstance(step, Scrub):
+        return "" if place.keeping.keeper else "it has neither copies nor checksums to check"
+    return "" if place.shape.survives else "it would not survive the loss of a disk"
+
+
 def _why_not_raw(step: Step, place: Place) -> str:
     if not place.is_bare:
         return "raw work is done before the first layout" if place.layout else "a directory has no disks of its own"
-    if isinstance(step, Raw) and not (step.writes and place.read_only):
+    if isinstance(step, Raw) and step.disk.isdecimal() and int(step.disk) > place.members:
+        return f"there is no disk {step.disk}"
+    if step.is_for_bare_disks and not (getattr(step, "writes", True) and place.read_only):
         return ""
     return "the disks are only read" if place.read_only else "there is no filesystem yet"
 

@@ -41,7 +41,7 @@ def told_apart(labelled: list[tuple[str, Layout]]) -> list[str]:
 
 
 def _differing(group: list[Layout]) -> list[str]:
-    keys = [key for key in Layout.model_fields if group[0].name or key not in _IN_THE_LABEL]
+    keys = [key for key in Layout.model_fields if key != "suits" and (group[0].name or key not in _IN_THE_LABEL)]
     return [key for key in keys if len({_words(layout, key) for layout in group}) > 1]
 
 

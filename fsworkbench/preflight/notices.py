@@ -6,13 +6,14 @@ from fsworkbench.engines import fio
 from fsworkbench.host import sysfs
 from fsworkbench.layouts.tuning import QUEUE_SETTINGS
 from fsworkbench.plan.benchmarks import Bench, Program, Raw, Requests
-from fsworkbench.plan.steps import Age, Defrag
+from fsworkbench.plan.steps import Age, Capacity, Defrag
 from fsworkbench.plan.target import Virtual
 from fsworkbench.preflight.builds import Build, Schedule
 from fsworkbench.preflight.feasibility import why_not_warm
 from fsworkbench.record.events import NOT_ASKED_FOR
 
 AGING_A_DIRECTORY = "Aging in a directory breaks up the real free space of its filesystem, and that outlasts the run."
+FILLING_A_DIRECTORY = "For a while, the check takes up to 90% of the free space, which other programs may need."
 _SHELL_SIGNS = ("|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1")
 
 
@@ -32,7 +33,7 @@ def notices_for(schedule: Schedule) -> Iterator[str]:
 def _idle_steps(schedule: Schedule) -> Iterator[str]:
     reasons: dict[tuple[int, str], list[str]] = {}
     for step in (step for build in schedule.builds for step in build.steps):
-        if not step.swept.is_reference:
+        if not step.swept.is_reference and not getattr(step.swept.step, "fallback", False):
             reasons.setdefault((step.swept.number, step.swept.step.task), []).append(step.skip_reason)
     running = {task for (_, task), found in reasons.items() if not all(found)}
     for (number, task), found in reasons.items():
@@ -47,6 +48,8 @@ def _of_aging(build: Build) -> Iterator[str]:
     if aging and not build.place.layout:
         yield AGING_A_DIRECTORY
     for step in (swept.step for swept in build.live_steps):
+        if isinstance(step, Capacity) and not build.place.members:
+            yield FILLING_A_DIRECTORY
         if isinstance(step, Defrag) and step.method != "native":
             yield f"{step.method} takes the files out, runs mkfs and mount once more, and brings them back."
     if "method=" in build.info.variant and any(step.duration for step in aging):

@@ -11,11 +11,13 @@ from fsworkbench.host.mounts import mount_of
 from fsworkbench.layouts import blueprint, md, registry, tuning
 from fsworkbench.layouts.filesystem import Filesystem
 from fsworkbench.layouts.stack import Shape, Stack
+from fsworkbench.layouts.technology import Technology
 from fsworkbench.layouts.volume import Volume
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import distinct
 from fsworkbench.plan.target import Directory
+from fsworkbench.plan.units import counted
 from fsworkbench.preflight.labels import label_of, told_apart
 from fsworkbench.record.events import DIRECTORY, RAW
 
@@ -46,6 +48,11 @@ class Place:
     @property
     def volume(self) -> Volume | None:
         return registry.VOLUMES.get(self.layout.volume) if self.layout else None
+
+    @property
+    def keeping(self) -> Technology | None:
+        """What holds the copies, and so rebuilds and scrubs."""
+        return self.volume if self.volume and self.shape.survives else self.filesystem if self.layout else None
 
     @property
     def memory_bytes(self) -> int | None:
@@ -125,6 +132,8 @@ def _check_options(layout: Layout) -> None:
 def layout_places(layouts: list[Layout], disk_bytes: Sequence[int]) -> tuple[list[Place], list[str]]:
     """The places, and a notice for each combination or key that was dropped. A mistake in the options never is."""
     places, dropped, notices, heeded = [], [], [], []
+    if not (layouts := [layout for layout in layouts if layout.suits_count(len(disk_bytes))]):
+        raise InputError(f"No layout of the plan suits {counted(len(disk_bytes), 'disk')}.")
     for layout in layouts:
         try:
             heeded.append(_without(layout, idle := idle_keys(layout)))

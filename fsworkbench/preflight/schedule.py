@@ -10,7 +10,7 @@ from fsworkbench.layouts.site import Site
 from fsworkbench.plan.benchmarks import Bench
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.target import Directory, Disks, Target, Virtual
-from fsworkbench.preflight import feasibility, needs
+from fsworkbench.preflight import aging_cap, feasibility, needs
 from fsworkbench.preflight.builds import Build, Schedule, draw_up
 from fsworkbench.preflight.fit import lacking, require_known_filesystems
 from fsworkbench.preflight.notices import notices_for
@@ -22,17 +22,19 @@ def empty_schedule(target: Target, disks: list[Disk], run_id: str) -> Schedule:
 
 
 def prepare(plan: Plan, target: Target, run_id: str, hold: bool = False, done: Collection[int] = ()) -> Schedule:
-    disks = _examine(target) if isinstance(target, Disks) else []
-    schedule = draw_up(plan, empty_schedule(target, disks, run_id), hold, done, flaw_of)
+    schedule = draw_up(plan, empty_schedule(target, disks_of(target), run_id), hold, done, flaw_of)
     require_known_filesystems([step.swept for step in schedule.builds[-1].steps], schedule.builds[-1].place)
     if schedule.read_only and not schedule.built and not done:
         raise InputError(
             "No step of this plan can run on disks that are only read. Try the preset surface, or --erase."
         )
+    if plan.verdict in ("server-check", "layout") and isinstance(target, Directory):
+        raise InputError("This plan is about disks, and a directory has none of its own. There, try quick-check.")
     if not schedule.built and (flawed := next((build for build in schedule.builds if build.flaw), None)):
         raise InputError(f"layout {flawed.info.label}: {flawed.flaw}")
     schedule.obstacles.extend(dict.fromkeys(_obstacles(schedule)))
     schedule.notices.extend(dict.fromkeys(notices_for(schedule)))
+    schedule.notices.extend(aging_cap.proposal(plan, schedule))
     return schedule
 
 
@@ -44,7 +46,9 @@ def require_ready(schedule: Schedule) -> None:
             require_consent(disk, pick)
 
 
-def _examine(target: Disks) -> list[Disk]:
+def disks_of(target: Target) -> list[Disk]:
+    if not isinstance(target, Disks):
+        return []
     found = [host_disks.examine(pick.path) for pick in target.picks]
     for at, (disk, pick) in enumerate(zip(found, target.picks, strict=True)):
         for other in found[:at]:

@@ -44,6 +44,36 @@ class VolumeMap(Data):
     fragmented: list[int]
 
 
+class Check(Data):
+    """An expectation, held against one step. `doubt` is why its value does not count."""
+
+    text: str
+    metric: str
+    value: float | None = None
+    passed: bool = False
+    doubt: str = ""
+
+
+class Advice(Data):
+    """Something that would help, the `command` for the operator to run, and any `catch`."""
+
+    text: str
+    command: str = ""
+    catch: str = ""
+
+
+class Verdict(Data):
+    """The answer to a question. `causes` are words for programs, such as `slow-disk`."""
+
+    about: str
+    outcome: Literal["good", "bad", "unsure"]
+    answer: str
+    causes: list[str] = Field(default_factory=list)
+    evidence: list[str] = Field(default_factory=list)
+    advice: list[Advice] = Field(default_factory=list)
+    doubts: list[str] = Field(default_factory=list)
+
+
 class BuildInfo(Data):
     """One build of a layout. `variant` names the swept aging or defrag values, when there is a build for each.
 
@@ -75,7 +105,7 @@ class StepInfo(Data):
 
 
 class RunStarted(Data):
-    """`metric` and `charts` are the plan's. The arguments of `run` repeat it; only a preset has some for the plan."""
+    """From `description` to `charts`, it is the plan's. The arguments of `run` repeat it; only a preset has its own."""
 
     kind: Literal["run-started"] = "run-started"
     format: int = FORMAT
@@ -87,6 +117,8 @@ class RunStarted(Data):
     notices: list[str]
     description: str = ""
     metric: str = ""
+    verdict: str = ""
+    expectations: list[str] = Field(default_factory=list)
     charts: list[dict[str, Any]] = Field(default_factory=list)
     plan_arguments: list[str] = Field(default_factory=list)
     target_arguments: list[str] = Field(default_factory=list)
@@ -108,7 +140,10 @@ class BuildStarted(Data):
 
 
 class BuildReady(Data):
-    """`params` are the layout's keys, resolved. `settings` are the kernel files that were written, read back."""
+    """`params` are the layout's keys, resolved. `settings` are the kernel files that were written, read back.
+
+    `usable_bytes` is what the layout would give on the whole of its disks.
+    """
 
     kind: Literal["build-ready"] = "build-ready"
     path: str
@@ -119,6 +154,9 @@ class BuildReady(Data):
     settings: dict[str, str] = Field(default_factory=dict)
     offers: dict[str, str] = Field(default_factory=dict)
     resync_s: float | None = None
+    usable_bytes: int | None = None
+    failures_survived: int | None = None
+    dangers: list[str] = Field(default_factory=list)
     conditions: list[str] = Field(default_factory=list)
 
 
@@ -151,6 +189,7 @@ class StepEnded(Data):
     status: StepStatus
     reason: str = ""
     warnings: list[str] = Field(default_factory=list)
+    checks: list[Check] = Field(default_factory=list)
 
 
 class Activity(Data):
@@ -256,6 +295,18 @@ class Notice(Data):
     text: str
 
 
+class DisksRead(Data):
+    """The facts of the real disks once more, when the work is done."""
+
+    kind: Literal["disks-read"] = "disks-read"
+    disks: list[dict[str, Any]]
+
+
+class Judged(Data):
+    kind: Literal["judged"] = "judged"
+    verdicts: list[Verdict]
+
+
 class RunEnded(Data):
     kind: Literal["run-ended"] = "run-ended"
     status: RunStatus
@@ -279,6 +330,8 @@ Event = Annotated[
     | Measurement
     | Waiting
     | Notice
+    | DisksRead
+    | Judged
     | RunEnded,
     Field(discriminator="kind"),
 ]

@@ -20,12 +20,13 @@ Permission = Literal["commands", "reads"]
 class Order(BaseModel):
     """With `hold`, the last layout stays mounted when its steps are done, until a request ends the run.
 
-    `preset` has the arguments that give the plan, where it is one of ours.
+    `preset` has the arguments that give the plan, where it is one of ours. The run ends within `time_s`.
     """
 
     plan: Plan
     target: Target
     hold: bool = False
+    time_s: float | None = None
     granted: set[Permission] = Field(default_factory=set)
     notices: list[str] = Field(default_factory=list)
     preset: list[str] = Field(default_factory=list)

@@ -34,6 +34,7 @@ class StepState(BaseModel):
     started_at: float | None = None
     measured: Measured | None = None
     warnings: list[str] = Field(default_factory=list)  # Of all the repeats together.
+    checks: list[events.Check] = Field(default_factory=list)
 
     @property
     def all_warnings(self) -> list[str]:
@@ -71,6 +72,8 @@ class RunState(BaseModel):
     survey: events.Survey | None = None
     traces: dict[str, Trace] = Field(default_factory=dict)
     block_trace: BlockTrace | None = None
+    disks_after: list[dict[str, Any]] = Field(default_factory=list)
+    verdicts: list[events.Verdict] = Field(default_factory=list)
 
     @property
     def build(self) -> BuildState:
@@ -94,6 +97,11 @@ class RunState(BaseModel):
         planned = self.steps[: len(self.start.steps)]
         cut = {one.info.build for one in planned if not one.info.skip_reason and one.status not in ("done", "failed")}
         return [index for index, build in enumerate(self.builds) if index in cut or build.error]
+
+    def unchecked_expectations(self) -> list[str]:
+        """Those of the whole plan that no step was held against."""
+        checked = {check.text for step in self.steps for check in step.checks}
+        return [text for text in self.start.expectations if text not in checked]
 
     @property
     def result_count(self) -> int:
@@ -122,13 +130,23 @@ def fold(state: RunState, entry: events.Entry, offset: int) -> None:
             _fold_measurement(state, event, offset)
         case events.Activity() | events.Sample() | events.Survey() | events.BlockSample():
             _fold_progress(state, event)
+        case events.Waiting() | events.Notice() | events.DisksRead() | events.Judged():
+            _fold_word(state, event)
+        case events.RunEnded():
+            end(state, event)
+
+
+def _fold_word(state: RunState, event: events.Waiting | events.Notice | events.DisksRead | events.Judged) -> None:
+    match event:
         case events.Waiting():
             state.waiting, state.activity, state.progress = True, "", None
         case events.Notice():
-            state.notices.append(event.text)
+            state.notices += [event.text] * (event.text not in state.notices[-1:])
             _log(state, event.text)
-        case events.RunEnded():
-            end(state, event)
+        case events.DisksRead():
+            state.disks_after = event.disks
+        case events.Judged():
+            state.verdicts = event.verdicts
 
 
 def end(state: RunState, event: events.RunEnded) -> None:
@@ -143,7 +161,7 @@ def end(state: RunState, event: events.RunEnded) -> None:
 
 def _resume(state: RunState, event: events.RunResumed) -> None:
     end(state, events.RunEnded(status="interrupted", exit_code=0))
-    state.status = "running"
+    state.status, state.verdicts = "running", []
     state.notices += event.notices
     for step_id in event.steps:
         step = state.steps[step_id]
@@ -195,9 +213,11 @@ def _fold_step(state: RunState, event: events.StepsQueued | events.StepStarted |
         case events.StepEnded():
             step = state.steps[event.id]
             step.status, step.reason, step.warnings = event.status, event.reason, event.warnings
-            if step.started and step.started.state != state.build.state:
+            step.checks = event.checks
+            if step.started and step.started.state != state.build.state and event.status != "skipped":
                 # A filesystem whose aging was cut short is neither fresh nor aged.
-                state.build.state = step.started.state if step.measured else f"partly {step.started.state}"
+                whole = step.measured or event.status == "done"
+                state.build.state = step.started.state if whole else f"partly {step.started.state}"
             state.step_id, state.activity, state.progress = None, "", None
             _log(state, f"{step.info.title}: {event.reason or event.status}")
 

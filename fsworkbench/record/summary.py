@@ -30,10 +30,14 @@ def _without_results(state: RunState) -> dict[str, Any]:
             "status": step.status,
             "reason": step.reason,
         }
+        | ({"expectations": [check.model_dump(exclude_none=True) for check in step.checks]} if step.checks else {})
         for step in state.steps
     ]
     return Heading.of(state).document() | {
-        "host": state.start.host | {"mounts": mounts},
+        "host": state.start.host
+        | {"mounts": mounts}
+        | ({"disks_after": state.disks_after} if state.disks_after else {}),
+        "verdicts": [verdict.model_dump() for verdict in state.verdicts],
         "notices": state.notices,
         "failed_layouts": [{"layout": one.info.label, "reason": one.error} for one in state.builds if one.error],
         "steps": steps,

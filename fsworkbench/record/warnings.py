@@ -8,6 +8,11 @@ WARNINGS = {
     "too-brief": "It was over before the limit took hold, so it is faster than the limit. Give it a duration.",
     "noisy": "The repeats of a build vary by more than 10% of their mean.",
     "imprecise": "The budget ran out before the mean was known as well as was asked for.",
+    "not-steady": "No five repeats in a row agreed, so the disks had not settled.",
+    "small-file": "The disks were too slow or too full for the whole file. A cache of their own may hold much of it.",
+    "upkeep-over": "The rebuild or scrub ended before the repeat did, so only a part was measured beside it.",
+    "beside-benchmarks": "Benchmarks ran meanwhile. They slowed it, and their traffic and CPU time are in its figures.",
+    "rough-projection": "It took under 10 s, much of that to start and end, so the projected time may be far too long.",
     "background-io": "Something else was using the disks: another program, a resync, or a filesystem's own upkeep.",
     "merged": "The cache joined the random writes into far fewer requests, so these are not the disks' own IOPS.",
     "burst": "The speed fell and stayed down, so the mean depends on the length of the run. See the sustained speed.",
@@ -39,6 +44,7 @@ MEASURED_SOMETHING_ELSE = {
     "too-brief": "it was over before the limit took hold",
     "unwritten": "blank space was read",
     "rate-capped": "the cap set the speed",
+    "upkeep-over": "the rebuild or scrub ended too soon",
 }
 
 CONDITIONS = {

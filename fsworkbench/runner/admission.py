@@ -73,6 +73,8 @@ def _first_event(order: Order, schedule: Schedule) -> events.RunStarted:
         notices=order.notices + schedule.notices,
         description=order.plan.description,
         metric=order.plan.metric,
+        verdict=order.plan.verdict,
+        expectations=[one.text for one in order.plan.expectations()],
         charts=[chart.model_dump() for chart in order.plan.charts()],
         plan_arguments=order.preset,
         target_arguments=[*target.arguments, *(f"--allow-{permission}" for permission in sorted(order.granted))],

@@ -15,11 +15,13 @@ from fsworkbench.layouts import md, undo
 from fsworkbench.layouts.action import Action, AwaitResync, Command, Hold, Setting, Undoes
 from fsworkbench.layouts.site import make_trace_instance
 from fsworkbench.preflight.builds import Build, Schedule, cgroup_memory
-from fsworkbench.preflight.places import Place
+from fsworkbench.preflight.places import Place, place_of
+from fsworkbench.preflight.proposals import dangers
 from fsworkbench.record import events
 from fsworkbench.runner.guard import check_again
 from fsworkbench.runner.health import Health
 from fsworkbench.runner.journal import Journal
+from fsworkbench.tasks.upkeep.care import Care
 from fsworkbench.tasks.workspace import Bare, Events, Workspace
 
 _NODE_PATIENCE_S = 30
@@ -39,6 +41,7 @@ class Builder:
         self._health.watch_disks(_folder(disk.path) for disk in self._schedule.disks_of(build))
         yield from self._carry_out(build.actions)
         workspace = replace(self._workspace(), make_trace_instance=self._trace_instance, remake=self._remake)
+        workspace = replace(workspace, care=self._care(workspace))
         self._health.watch_disks(map(sysfs.folder_of, workspace.devices))
         self._health.watch_parts(build.parts)
         yield self._ready(workspace)
@@ -184,12 +187,29 @@ class Builder:
             short_stroked=bool(place.part_bytes) and spinning,
         )
 
+    def _care(self, workspace: Workspace) -> Care | None:
+        build, stack = self._build, workspace.stack
+        if not stack or not (joiner := build.place.keeping) or not joiner.keeper:
+            return None
+        (uuid,) = (uuid for uuid, part in build.parts.items() if part is joiner)
+        return Care(
+            joiner.keeper(stack, uuid, self._nodes(build.devices) if joiner is build.place.volume else stack.devices),
+            lambda node, needs_blank: check_again(node, build, self._schedule, needs_blank),
+            self._health.set_degraded,
+            build.place.shape.usable_bytes,
+            self._whole().shape.usable_bytes,
+        )
+
+    def _whole(self) -> Place:
+        assert self._build.place.layout
+        return place_of(self._build.place.layout.without("use"), self._schedule.disk_bytes)
+
     def _ready(self, workspace: Workspace) -> events.BuildReady:
         place = self._build.place
         parts, names = self._build.parts, place.volume.recorded if place.volume else ()
         chosen = [folder / name for uuid, part in parts.items() for folder in part.devices_of(uuid) for name in names]
         skipped = bool(place.shape.resync_bytes) and self._resync_s is None
-        return events.BuildReady(
+        ready = events.BuildReady(
             path=str(workspace.path),
             filesystem=workspace.filesystem.name,
             mount_options="" if workspace.bare else mount_of(workspace.path).options,
@@ -200,6 +220,11 @@ class Builder:
             resync_s=self._resync_s,
             conditions=["resync-skipped"] * skipped + ["memory-capped"] * bool(place.memory_bytes),
         )
+        if not place.layout:
+            return ready
+        whole = self._whole()
+        safety = {"usable_bytes": whole.shape.usable_bytes, "failures_survived": whole.shape.survives}
+        return ready.model_copy(update=safety | {"dangers": dangers(whole, self._schedule.disks_of(self._build))})
 
 
 def _folder(node: str) -> Path:

@@ -3,8 +3,11 @@
 from contextlib import closing
 from dataclasses import replace
 
+from fsworkbench.analysis.runs import Run
+from fsworkbench.analysis.verdicts.choice import judgements
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.host import locks
+from fsworkbench.host.disks import with_smart
 from fsworkbench.preflight.builds import Build, Schedule
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder
@@ -12,6 +15,7 @@ from fsworkbench.record.requests import Order
 from fsworkbench.record.writer import Writer
 from fsworkbench.runner import watchdog
 from fsworkbench.runner.builder import Builder
+from fsworkbench.runner.clock import OUT_OF_TIME, Clock
 from fsworkbench.runner.driver import CutShort
 from fsworkbench.runner.health import Health
 from fsworkbench.runner.inbox import Inbox
@@ -24,7 +28,7 @@ class Conductor:
     def __init__(self, order: Order, schedule: Schedule, folder: RunFolder, writer: Writer, inbox: Inbox) -> None:
         self._order, self._schedule, self._folder, self._writer, self._inbox = order, schedule, folder, writer, inbox
         self._journal, self._as_run = Journal(folder), PlanAsRun(order.plan, folder)
-        self._cut_short = False
+        self._cut_short, self._clock = False, Clock(order.time_s, schedule)
 
     def run(self) -> None:
         """Whatever goes wrong, the layout is torn down and the run gets its last event."""
@@ -33,6 +37,7 @@ class Conductor:
                 if (build.actions or build.flaw) and not self._inbox.stopping and not self._writer.failure:
                     self._writer.emit(events.BuildStarted(build=index))
                     self._writer.emit(events.BuildEnded(error=build.flaw or self._run_build(build)))
+            self._conclude()
         except Exception as error:
             expected = isinstance(error, WorkbenchError | OSError)
             reason = (
@@ -43,17 +48,42 @@ class Conductor:
             raise
         self._writer.emit(self._ending())
 
+    def _conclude(self) -> None:
+        state = self._writer.state
+        for step in state.steps if self._inbox.out_of_time else ():
+            if step.status == "queued":
+                self._writer.emit(events.StepEnded(id=step.info.id, status="skipped", reason=OUT_OF_TIME))
+        if disks := self._schedule.used:
+            self._writer.emit(events.DisksRead(disks=[with_smart(disk).facts() for disk in disks]))
+        if not self._writer.failure and (found := judgements(Run(state))):
+            self._writer.emit(events.Judged(verdicts=[one.verdict for one in found]))
+
+    def _unmet(self) -> list[str]:
+        """An expectation that was never checked has not been met."""
+        state, builds = self._writer.state, self._schedule.builds
+        planned = [step.swept.step for build in builds for step in build.steps]
+        late = [
+            text
+            for step, one in zip(planned, state.steps, strict=False)
+            if one.reason == OUT_OF_TIME
+            for text in step.expect
+        ]
+        texts = dict.fromkeys([*state.unchecked_expectations(), *late])
+        return [f"expected {text}, but that was not measured." for text in texts]
+
     def _ending(self) -> events.RunEnded:
         state = self._writer.state
         if self._writer.failure:
             cure = f" Make room, and `fsworkbench resume {state.start.id}` goes on." * bool(state.unfinished_builds())
             return events.RunEnded(status="failed", reason=self._writer.failure + cure, exit_code=1)
-        if self._cut_short or any(step.status == "queued" for step in state.steps):
+        if self._inbox.out_of_time and not state.result_count:
+            return events.RunEnded(status="failed", reason="The time was up before anything was measured.", exit_code=1)
+        if not self._inbox.out_of_time and (self._cut_short or any(step.status == "queued" for step in state.steps)):
             return events.RunEnded(status="stopped", exit_code=130)
         failures = [f"{build.info.title}: {build.error}" for build in state.builds if build.error]
         failed = [step for step in state.steps if step.status == "failed"]
         failures += [f"{one.info.title}: {one.reason}" for one in failed if not state.builds[one.info.build].error]
-        if failures:
+        if failures := failures or self._unmet():
             more = f" ({len(failures) - 1} more failed.)" if failures[1:] else ""
             return events.RunEnded(status="failed", reason=failures[0] + more, exit_code=1)
         return events.RunEnded(status="finished", exit_code=0)
@@ -63,7 +93,7 @@ class Conductor:
         plan = self._order.plan
         stuck_after_s = plan.stuck_after or watchdog.DEFAULT_STUCK_AFTER_S
         with closing(Health()) as health, watchdog.watching(health, self._writer, stuck_after_s):
-            shift = Shift(build, self._as_run, self._writer, self._inbox, health)
+            shift = Shift(build, self._as_run, self._writer, self._inbox, health, self._clock)
             builder = Builder(build, self._schedule, self._journal, health)
             try:
                 workspace = shift.driver.drive(builder.assemble())

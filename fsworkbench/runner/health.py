@@ -16,7 +16,10 @@ _FAULT = re.compile(
     r"|Remounting filesystem read-only|\bEXT4-fs error"
 )
 # A disk that cannot discard or zero says so with an error, and is none the worse for it.
-_HARMLESS = re.compile(r"not supported error|\((DISCARD|WRITE_ZEROES|WRITE_SAME)\)")
+# Btrfs counts each write to a member that we took away.
+_HARMLESS = re.compile(
+    r"not supported error|\((DISCARD|WRITE_ZEROES|WRITE_SAME)\)|bdev (<missing disk>|\((efault|null)\))"
+)
 _QUOTED_LINES = 3
 
 
@@ -44,6 +47,14 @@ class Health:
         volumes = {folder.name for uuid, part in parts.items() for folder in part.devices_of(uuid)}
         self._names = self._names | volumes | set(map(own_name, parts))
         self.watch_disks(())
+
+    def set_degraded(self, degraded: bool) -> None:
+        """Just after we failed a member ourselves, or rebuilt it. What the kernel said of that is no fault."""
+        with self._lock:
+            for _ in self._log.complaints() if degraded else ():
+                pass
+            self.watch_parts(self._parts)
+            self._signs = {} if degraded else self._signs
 
     def why_frozen(self) -> str:
         return " ".join(filter(None, (part.why_frozen(uuid) for uuid, part in self._parts.items())))

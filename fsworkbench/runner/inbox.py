@@ -16,6 +16,7 @@ class Inbox:
         self._folder = folder
         self._polled_at = 0.0
         self.stopping = False
+        self.out_of_time = False
         self.paused = False
         self.end_step = False
         self.added: deque[Table] = deque()

@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from fsworkbench.errors import NothingToDo, WorkbenchError, explain
+from fsworkbench.errors import FoundFault, NothingToDo, WorkbenchError, explain
 from fsworkbench.host import sysfs
 from fsworkbench.plan.benchmarks import Bench
 from fsworkbench.plan.document import Plan
@@ -18,6 +18,7 @@ from fsworkbench.preflight.fit import PlannedStep, lacking, plan_steps
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, write_whole
 from fsworkbench.record.writer import Writer
+from fsworkbench.runner.clock import OUT_OF_TIME, Clock
 from fsworkbench.runner.driver import CutShort, Driver
 from fsworkbench.runner.health import Health
 from fsworkbench.runner.inbox import POLL_S, Inbox
@@ -58,12 +59,16 @@ class PlanAsRun:
 
 
 class Shift:
-    def __init__(self, build: Build, as_run: PlanAsRun, writer: Writer, inbox: Inbox, health: Health) -> None:
+    def __init__(
+        self, build: Build, as_run: PlanAsRun, writer: Writer, inbox: Inbox, health: Health, clock: Clock
+    ) -> None:
         self._build, self._as_run, self._writer, self._inbox, self._health = build, as_run, writer, inbox, health
         self._index = writer.state.build_index
         self._planned = _queue([one.id for one in writer.state.start.steps if one.build == self._index], build.steps)
-        self._added = _Queue()
-        self.driver = Driver(writer, inbox, health, self._take_added)
+        self._added, self._clock, self._expectations = _Queue(), clock, as_run.plan.expectations()
+        self._estimates = dict(zip((step_id for step_id, _ in self._planned), build.estimate.step_seconds, strict=True))
+        clock.allot(build.estimate.seconds - sum(build.estimate.step_seconds))
+        self.driver = Driver(writer, inbox, health, self._on_tick)
 
     def work(self, workspace: Workspace, hold: bool) -> None:
         """Added steps go after the plan's own, and also run while the plan is paused.
@@ -84,6 +89,11 @@ class Shift:
                 return
             self.driver.tick()
 
+    def _on_tick(self) -> None:
+        if self._clock.is_up and self._writer.state.unfinished_builds():
+            self._inbox.stopping = self._inbox.out_of_time = True
+        self._take_added()
+
     def _take_added(self) -> None:
         place = self._build.place
         while self._inbox.added:
@@ -100,13 +110,18 @@ class Shift:
     def _run_step(self, step_id: int, swept: SweptStep, workspace: Workspace) -> None:
         self._inbox.end_step = self._inbox.stopping
         killed = workspace.killed_for_memory()
+        if step_id in self._estimates:
+            workspace = replace(workspace, due_at=self._clock.allot(self._estimates[step_id]))
         try:
             self._require_feasible(swept.step, workspace)
-            ended = self.driver.drive(carry_out(swept, step_id, self._writer.state.build.state, workspace), True)
+            work = carry_out(swept, step_id, self._writer.state.build.state, workspace, self._expectations)
+            ended = self.driver.drive(work, True)
         except CutShort:
-            ended = events.StepEnded(id=step_id, status="stopped")
+            ended = events.StepEnded(id=step_id, status="stopped", reason=OUT_OF_TIME * self._inbox.out_of_time)
         except NothingToDo as cause:
             ended = events.StepEnded(id=step_id, status="skipped", reason=str(cause))
+        except FoundFault as fault:
+            ended = events.StepEnded(id=step_id, status="failed", reason=f"{fault} {self._health.fault()}".strip())
         except (WorkbenchError, OSError) as error:
             starved = "Its workers did not fit in the layout's memory." * (workspace.killed_for_memory() > killed)
             ended = events.StepEnded(

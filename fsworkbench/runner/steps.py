@@ -1,29 +1,31 @@
 """Runs one step on a workspace, and judges how it ended."""
 
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from statistics import mean
 
-from fsworkbench.plan.expectation import parse_expectation
-from fsworkbench.plan.metrics import format_metric
+from fsworkbench.plan.expectation import Expectation
 from fsworkbench.plan.steps import Age, Change, Compress, Step
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.tasks import parse_step
 from fsworkbench.record import events
+from fsworkbench.record.checks import describe
+from fsworkbench.runner.expecting import checks_of
 from fsworkbench.tasks import doubts
 from fsworkbench.tasks.dispatch import perform
 from fsworkbench.tasks.workspace import Workspace
 
 
 def carry_out(
-    swept: SweptStep, step_id: int, state: str, workspace: Workspace
+    swept: SweptStep, step_id: int, state: str, workspace: Workspace, of_the_plan: Sequence[Expectation]
 ) -> Generator[events.Event | None, None, events.StepEnded]:
     workspace.require_mounted()
+    if not getattr(swept.step, "takes_reused_file", False):
+        workspace.remove_reused_file()
     step = parse_step(swept.table, "", workspace.room)
     params = step.model_dump(mode="json")
-    yield _started(step, params, step_id, step.state if isinstance(step, Change) else state)
+    yield _started(step, params, step_id, step.state_after(state))
     # Aging follows the plan's seed alone, so that every layout gets the same operations. Other steps get new bytes.
     seed = workspace.seed if isinstance(step, Age) else workspace.seed + 1009 * step_id
     measurements = []
@@ -32,10 +34,11 @@ def carry_out(
             if isinstance(event, events.Measurement):
                 measurements.append(event)
             yield event
-    missed = " ".join(filter(None, (_miss(text, measurements) for text in step.expect)))
+    checks = checks_of(swept, of_the_plan, measurements)
+    missed = " ".join(describe(check) for check in checks if not check.passed)
     status: events.StepStatus = "failed" if missed else "done"
-    warnings = doubts.about_repeats(measurements, getattr(step, "precision", 0))
-    return events.StepEnded(id=step_id, status=status, reason=missed, warnings=warnings)
+    warnings = doubts.about_repeats(measurements, getattr(step, "precision", 0), getattr(step, "steady", False))
+    return events.StepEnded(id=step_id, status=status, reason=missed, warnings=warnings, checks=checks)
 
 
 def _started(step: Step, params: dict[str, object], step_id: int, state: str) -> events.StepStarted:
@@ -46,12 +49,3 @@ def _started(step: Step, params: dict[str, object], step_id: int, state: str) ->
     segment = step.subject if isinstance(step, Compress) else "" if isinstance(step, Change) else state
     series = f"{step.task} {likeness:08x}" + f" {step_id}" * isinstance(step, Change)
     return events.StepStarted(id=step_id, state=state, params=params, series=series, segment=segment)
-
-
-def _miss(text: str, measurements: list[events.Measurement]) -> str:
-    expectation = parse_expectation(text)
-    values = [one.metrics[expectation.metric] for one in measurements if expectation.metric in one.metrics]
-    if not values:
-        return f"expected {text}, but that was not measured."
-    actual = mean(values)
-    return "" if expectation.holds(actual) else f"expected {text}, and got {format_metric(expectation.metric, actual)}."

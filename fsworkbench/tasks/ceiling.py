@@ -28,7 +28,8 @@ def ceilings(state: RunState) -> tuple[Ceiling, ...]:
     for step in (one for one in state.steps if one.measured and one.started and one.started.state == RAW):
         series = series_of(Run(state), [step])
         params, speed = series.params, series.mean(series.speed_metric)
-        if speed and params["workload"] != "surface" and not MEASURED_SOMETHING_ELSE.keys() & series.warnings:
+        is_whole = params.get("disk") == "all" and params["workload"] != "surface"
+        if speed and is_whole and not MEASURED_SOMETHING_ELSE.keys() & series.warnings:
             pattern = Pattern(params["workload"].endswith("write"), params["block"] * ("rand" in params["workload"]))
             found.append(Ceiling(pattern, speed / params["disks"]))
     return tuple(found)

@@ -3,6 +3,7 @@
 import os
 
 from fsworkbench.analysis.spread import NOISY, is_precise, variation
+from fsworkbench.analysis.steadiness import is_steady
 from fsworkbench.host import sysfs
 from fsworkbench.host.counters import total
 from fsworkbench.plan.metrics import leading_metric
@@ -56,10 +57,12 @@ def about_limit(meter: Meter, limit: Limit) -> list[str]:
     return ["limit-escaped"] if exceeded(allowed_s + _THROTTLE_BURST_S) else ["too-brief"] * exceeded(allowed_s)
 
 
-def about_repeats(measurements: list[Measurement], precision: float = 0) -> list[str]:
+def about_repeats(measurements: list[Measurement], precision: float = 0, steady: bool = False) -> list[str]:
     if not measurements or not (metrics := measurements[0].metrics).keys() & {*_SPEEDS, "ops_per_s"}:
         return []
     names = [leading_metric(metrics)] if "ops_per_s" in metrics else _SPEEDS
     series = [[one.metrics[name] for one in measurements if name in one.metrics] for name in names]
+    if steady:
+        return ["not-steady"] * (not is_steady(series[0]))
     noisy = any(variation(values) > NOISY for values in series)
     return ["noisy"] * noisy + ["imprecise"] * (not is_precise(series[0], precision))

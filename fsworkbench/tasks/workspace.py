@@ -1,9 +1,12 @@
 """The place where a task works, and the only things that a task may ask of the filesystem around it."""
 
+import math
+import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +26,9 @@ from fsworkbench.plan.target import Limit
 from fsworkbench.plan.units import Room, format_size
 from fsworkbench.record.events import Activity, Event, Notice, Sample
 from fsworkbench.tasks.ceiling import Ceiling
+from fsworkbench.tasks.upkeep.care import Care
+
+REUSED = "reused"  # The folder of the file that benchmarks hand on, and its key in `kept`.
 
 # What a task yields. None is a tick: a chance for the runner to stop the task, which it does by closing the generator.
 Events = Generator[Event | None, None, None]
@@ -68,6 +74,28 @@ class Workspace:
     kept: dict[str, Any] = field(default_factory=dict)
     chores: dict[str, Callable[[], Events]] = field(default_factory=dict)
     later: ExitStack = field(default_factory=ExitStack)
+    care: Care | None = None
+    due_at: float | None = None  # When the step should end, under a deadline.
+
+    @property
+    def time_left_s(self) -> float:
+        return self.due_at - time.monotonic() if self.due_at else math.inf
+
+    @property
+    def can_remount(self) -> bool:
+        return bool(self.stack) and not (self.care and self.care.keeper.pins_mount and self.care.is_working)
+
+    def on_one_disk(self, index: int) -> "Workspace":
+        assert self.bare
+        own = {key: getattr(self.bare, key)[index : index + 1] for key in ("names", "links", "sizes")}
+        return replace(self, bare=replace(self.bare, **own), devices=self.devices[index : index + 1])
+
+    def remove_reused_file(self) -> None:
+        self.kept.pop(REUSED, None)
+        if os.path.lexists(self.path / REUSED):
+            remove_tree(self.path / REUSED)
+            for argv in self.filesystem.settle(self.stack) if self.stack else ():
+                commands.run(*argv)
 
     @property
     def cgroups(self) -> list[Path]:
@@ -118,8 +146,15 @@ class Workspace:
             self.remount()
 
     def remount(self) -> None:
-        """Empties every cache of a layout of ours. This is not cut short, which would leave nothing mounted."""
-        if not self.stack:
+        """Empties every cache of a layout of ours."""
+        with self.care.lock if self.care else nullcontext(), self.unmounted(only_if=self.can_remount):
+            pass
+
+    @contextmanager
+    def unmounted(self, only_if: bool) -> Iterator[None]:
+        """What is done meanwhile must not be cut short, which would leave nothing mounted."""
+        if not (only_if and self.stack):
+            yield
             return
         read_ahead = self.filesystem.own_read_ahead(self.stack)
         before = sysfs.read(read_ahead) if read_ahead else ""
@@ -130,7 +165,9 @@ class Workspace:
             if users := ", ".join(folder_users(self.path)):
                 raise WorkbenchError(f"its cache cannot be emptied while {users} uses {self.path}.") from None
             raise
-        for argv in (*self.filesystem.empty_own_cache(self.stack), mount_command(self.stack)):
+        yield
+        stack = self.care.keeper.degraded_stack() if self.care and self.care.is_degraded else self.stack
+        for argv in (*self.filesystem.empty_own_cache(stack), mount_command(stack)):
             commands.run(*argv)
         if read_ahead and before:
             read_ahead.write_text(before)

@@ -10,6 +10,7 @@ from textual.widgets import ContentSwitcher, Footer
 
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.layouts.site import NO_RUN_YET
+from fsworkbench.preflight.deadline import in_time
 from fsworkbench.preflight.schedule import prepare
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder
@@ -103,6 +104,8 @@ class Workbench(App[None]):
             self.action_go("disks")
             return
         try:
+            if not message.order and self._draft.time_s and order.plan.step:
+                order = await asyncio.to_thread(in_time, order, self._draft.time_s)
             schedule = await asyncio.to_thread(prepare, order.plan, order.target, NO_RUN_YET, order.hold)
         except (WorkbenchError, OSError) as error:
             self.notify(explain(error), severity="error", markup=False)

@@ -19,6 +19,7 @@ class Draft:
     layouts: list[Table] = field(default_factory=list)
     plan: Plan = BY_HAND
     own_layouts: bool = False
+    time_s: float = 0
 
     @property
     def target(self) -> Target | None:

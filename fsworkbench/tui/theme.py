@@ -48,7 +48,12 @@ def report_look() -> Look:
     palette = colors()
     tones = f"bold {palette.accent}", palette.primary, palette.muted, palette.warning, palette.error
     return Look(
-        *tones, series=tuple(_file().series), to_see_more="/ narrows it, and a shows all.", to_test="c does that."
+        *tones,
+        palette.success,
+        tuple(_file().series),
+        "/ narrows it, and a shows all.",
+        "c does that.",
+        "d shows every figure.",
     )
 
 

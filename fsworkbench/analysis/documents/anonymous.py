@@ -35,6 +35,7 @@ _OURS = frozenset(
             "charts",
             "chart",
             "system",
+            "verdict",
         ),
     )
 )
@@ -105,7 +106,7 @@ class _Mask:
 
         The mount options of someone else's filesystem can name its server.
         """
-        plain = state.model_dump(exclude={"log", "survey", "traces", "block_trace", "sample", "activity"})
+        plain = state.model_dump(exclude={"log", "survey", "traces", "block_trace", "sample", "activity", "verdicts"})
         plain |= {"notices": state.start.notices, "reason": _LEFT_OUT * bool(state.reason)}
         for build in plain["builds"]:
             build["error"] = _LEFT_OUT * bool(build["error"])

@@ -47,6 +47,7 @@ def comparison(analysis: Analysis) -> dict[str, Any]:
             {"letter": run.letter, **Heading.of(run.state).document(), "host": run.state.start.host} for run in runs
         ],
         "differences": [{"what": name, "values": values} for name, values in what_differs(runs).items()],
+        "verdicts": [{"run": run.state.start.id, **one.verdict.model_dump()} for run, one in analysis.judgements()],
         "findings": [{"about": one.title, "text": text} for one in analysis.sections() for text in one.findings],
         "tables": [table.document() for table in (*analysis.tables(), *analysis.tested_codecs())],
         "notes": [f"{one.term}: {one.text}" if one.term else one.text for one in notes(runs, analysis.series)],

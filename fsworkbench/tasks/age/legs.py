@@ -1,5 +1,6 @@
 """Runs the ager, in one leg or in several with a probe after each, and reports how far it has come."""
 
+import math
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
@@ -29,6 +30,12 @@ def take_over(step: Age, workspace: Workspace) -> None:
     """It will give all the survivors their data itself."""
     if orders.mode_of(step, workspace) == "allocate":
         workspace.chores.pop(_POPULATING, None)
+
+
+def in_time(step: Age, workspace: Workspace) -> Age:
+    """Under a deadline. Some of its time is kept for the survivors' data, and the scan."""
+    most_s = max(workspace.time_left_s * 0.6, 1)
+    return step.model_copy(update={"duration": most_s}) if most_s < (step.duration or math.inf) else step
 
 
 def run(step: Age, workspace: Workspace) -> Events:

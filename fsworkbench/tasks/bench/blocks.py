@@ -1,5 +1,6 @@
 """Block patterns, on files that are made for the step and removed after it."""
 
+import math
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from fsworkbench.tasks.ceiling import Pattern
 from fsworkbench.tasks.workspace import Events, Workspace
 
 _SYNCS = {"sync-write": "dsync", "commit": "fdatasync"}
+_OF_WHAT_IS_LEFT = 0.7
+_LEAST_S = 0.5
 
 
 class JobTrial(Trial):
@@ -32,16 +35,24 @@ class JobTrial(Trial):
         use_fio = step.engine != "builtin" and not own_engine and not fio.why_unfit(step)
         self.engine: Engine = fio.Fio(workspace.records) if use_fio else Builtin()
         self.measure = "read and write" if step.workload == "rand-mix" else "write" if step.writes else "read"
-        self.writes = step.writes
+        self.writes, self._stop_after_s = step.writes, step.stop_after or math.inf
+
+    @property
+    def _most_s(self) -> float:
+        """Of one repeat. Under a deadline, all that is left may go to it, and later ones are then dropped."""
+        return min(self._stop_after_s, max(self.workspace.time_left_s * _OF_WHAT_IS_LEFT, _LEAST_S))
 
     def work(self, timed: Timed) -> Events:
-        job, cgroups, so_far = self.job, self.workspace.cgroups, Totals()
+        job, cgroups, so_far, most_s = self.job, self.workspace.cgroups, Totals(), self._most_s
+        job = replace(job, duration_s=job.duration_s and min(job.duration_s, most_s))
         # A cache of the filesystem's own can be emptied only from outside the engine.
         apart = (
             job.cache == "cold" and job.reads and bool(self.workspace.stack) and self.workspace.filesystem.has_own_cache
         )
-        if not job.duration_s or not job.random or apart:
-            so_far = yield from timed(self.engine.run(job if job.random else replace(job, duration_s=None), cgroups))
+        pass_s = job.duration_s if job.duration_s and (job.random or math.isfinite(self._stop_after_s)) else most_s
+        if pass_s != job.duration_s or apart:
+            first = replace(job, duration_s=pass_s if math.isfinite(pass_s) else None)
+            so_far = yield from timed(self.engine.run(first, cgroups))
         if not job.duration_s:
             return
         later = replace(job, seed=job.seed + 2**21)
@@ -59,7 +70,9 @@ class JobTrial(Trial):
     def share(self, totals: Totals) -> float:
         job = self.job
         shares = [totals.elapsed_s / job.duration_s] if job.duration_s else []
-        return min(shares + ([] if job.duration_s and job.random else [totals.bytes / job.pass_bytes]))
+        by_time = job.duration_s and (job.random or math.isfinite(self._stop_after_s))
+        share = min(shares + ([] if by_time else [totals.bytes / job.pass_bytes]))
+        return max(share, totals.elapsed_s / self._stop_after_s)
 
     def findings(self, totals: Totals) -> Generator[None, None, Findings]:
         yield from ()
@@ -81,7 +94,9 @@ class JobTrial(Trial):
     def run_untimed(self, job: Job) -> Events:
         text = f"{'writing' if job.writes else 'reading'} {format_size(job.size)}"
         yield from self.untimed(
-            text, Builtin().run(job, self.workspace.cgroups), lambda totals: totals.bytes / job.size
+            text,
+            Builtin().run(job, self.workspace.cgroups),
+            lambda totals: max(totals.bytes / job.size, totals.elapsed_s / (job.duration_s or math.inf)),
         )
 
 
@@ -154,5 +169,5 @@ class BlockTrial(JobTrial):
         if not (lying := (yield from survey.of_folder(self.workspace, job.folder, job.paths))).warnings:
             found.metrics["data_fragments"] = lying.metrics["fragments"]
         found.settled |= {"size": job.size, "files": len(job.names), "file_size": job.file_bytes}
-        found.settled["remount"] = self._step.remount and bool(self.workspace.stack)
+        found.settled["remount"] = self._step.remount and self.workspace.can_remount
         return found

@@ -117,6 +117,7 @@ def _burst(trial: Trial, meter: Meter) -> Metrics:
         "burst_bytes_per_s": burst.before * scale,
         "sustained_bytes_per_s": burst.after * scale,
         "burst_s": burst.length_s,
+        "burst_bytes": burst.before * scale * burst.length_s,
     }
 
 

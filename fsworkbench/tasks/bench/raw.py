@@ -21,7 +21,7 @@ from fsworkbench.tasks.ceiling import Pattern
 from fsworkbench.tasks.workspace import Events, Workspace
 
 # Signatures lie at the two ends of a disk, where random bytes could pass for one.
-_MARGIN = MIB
+MARGIN = MIB
 _PROBES = 16
 _PAGE = 4096
 
@@ -38,7 +38,7 @@ class RawTrial(JobTrial):
         cap = cap_of(step.rate) if bare.in_service or step.rate else None
         super().__init__(step, workspace, folder, own_engine=bool(cap) or step.workload == "surface")
         self.workers, self.pattern = len(bare.links), Pattern(step.writes, step.block if step.random else 0)
-        self._room = min(bare.sizes) - 2 * _MARGIN
+        self._room = min(bare.sizes) - 2 * MARGIN
         if self._room < step.block:
             raise WorkbenchError(f"block must be at most {format_size(max(self._room, 0))} on these disks.")
         self.job = Job(
@@ -52,7 +52,7 @@ class RawTrial(JobTrial):
             cache="direct",
             duration_s=step.duration,
             raw=True,
-            offset=_MARGIN,
+            offset=MARGIN,
             cap=cap,
         )
         for disk, link in enumerate(bare.links):
@@ -60,8 +60,10 @@ class RawTrial(JobTrial):
 
     def set_up(self) -> Events:
         """For writes too: a thin disk would be timed as it finds room for them, and the ceiling would be too low."""
-        if self._bare.writable:
+        written, links = self.workspace.kept.setdefault("written", {}), self._bare.links
+        if self._bare.writable and any(written.get(link, 0) < self.job.file_bytes for link in links):
             yield from self.run_untimed(self.filling("direct"))
+            written |= dict.fromkeys(links, self.job.file_bytes)
 
     def prepare(self, seed: int) -> Events:
         self.job = replace(self.job, seed=seed)
@@ -72,6 +74,7 @@ class RawTrial(JobTrial):
         found.settled |= {
             "size": job.file_bytes,
             "disks": self.workers,
+            "names": bare.names,
             "rate": job.cap and job.cap[0],
         }
         found.warnings += ["unwritten"] * (not bare.writable and any(map(_is_blank, bare.links, self._probes())))
@@ -95,10 +98,7 @@ class SurfaceTrial(RawTrial):
         stretch = self.job.file_bytes // points // step.block * step.block
         self.job, self.pattern = replace(self.job, file_bytes=stretch), None
         self._offsets = [
-            [
-                _MARGIN + (size - 2 * _MARGIN - stretch) * at // max(points - 1, 1) // _PAGE * _PAGE
-                for at in range(points)
-            ]
+            [MARGIN + (size - 2 * MARGIN - stretch) * at // max(points - 1, 1) // _PAGE * _PAGE for at in range(points)]
             for size in self._bare.sizes
         ]
         self._curves: list[Curve] = []

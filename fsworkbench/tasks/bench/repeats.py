@@ -8,24 +8,36 @@ from pathlib import Path
 from typing import Any
 
 from fsworkbench.analysis.spread import is_precise, margin
+from fsworkbench.analysis.steadiness import is_steady
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.plan.benchmarks import MAX_REPEATS, Bench, Blocks, Copy, FileLoop, Program, Raw, ReadFiles
+from fsworkbench.plan.benchmarks import (
+    MAX_REPEATS,
+    MOST_STEADY_REPEATS,
+    Bench,
+    Blocks,
+    Copy,
+    FileLoop,
+    Program,
+    Raw,
+    ReadFiles,
+)
 from fsworkbench.plan.metrics import leading_metric
-from fsworkbench.record.events import Activity, Event, Measurement
+from fsworkbench.record.events import Activity, Event, Measurement, Notice
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.bench import figures, neighbours
 from fsworkbench.tasks.bench.blocks import BlockTrial
 from fsworkbench.tasks.bench.loops import FileLoopTrial, GeneratedCopyTrial
 from fsworkbench.tasks.bench.own_work import OwnCopyTrial, ProgramTrial, ReadFilesTrial
 from fsworkbench.tasks.bench.raw import RawTrial, SurfaceTrial
+from fsworkbench.tasks.bench.reused import ReusedTrial
 from fsworkbench.tasks.bench.tracing import Tracer, start_tracing
 from fsworkbench.tasks.bench.trial import Trial
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Events, Workspace
 
 _TRIALS: dict[type[Bench], Callable[[Any], Callable[[Any, Workspace, Path], Trial]]] = {
-    Blocks: lambda _: BlockTrial,
+    Blocks: lambda step: ReusedTrial if step.reuse else BlockTrial,
     FileLoop: lambda _: FileLoopTrial,
     Copy: lambda step: OwnCopyTrial if step.source else GeneratedCopyTrial,
     ReadFiles: lambda _: ReadFilesTrial,
@@ -35,33 +47,50 @@ _TRIALS: dict[type[Bench], Callable[[Any], Callable[[Any, Workspace, Path], Tria
 
 
 def run(step: Bench, workspace: Workspace) -> Events:
+    if isinstance(step, Raw) and step.disk != "all":
+        workspace = workspace.on_one_disk(int(step.disk) - 1)
     workspace.require_room(step.needed_bytes)
     instance = (yield from start_tracing(workspace)) if step.trace else None
+    work = workspace.care and workspace.care.work
     with workspace.scratch("bench") as folder:
         trial = _TRIALS[type(step)](step)(step, workspace, folder)
         yield from trial.set_up()
         began = time.monotonic()
         kept: list[float] = []
         for done in count():
-            repeat = done + 1 - step.warmup
+            repeat, repeat_began = done + 1 - step.warmup, time.monotonic()
             yield from trial.prepare(workspace.seed + done + 1)
+            repeat_began = repeat_began if done or trial.writes else time.monotonic()
             yield Activity(text=_name(step, repeat, kept), progress=min(done / step.runs, 1))
             measurement = yield from _once(step, trial, done, Tracer(instance, workspace, done) if instance else None)
+            once_s, is_late = time.monotonic() - repeat_began, bool(work and not work.is_alive())
+            if is_late and kept:
+                break
             if repeat > 0:
-                yield measurement.model_copy(update={"repeat": repeat})
+                warnings = measurement.warnings + ["upkeep-over"] * is_late
+                yield measurement.model_copy(update={"repeat": repeat, "warnings": warnings})
                 kept.append(measurement.metrics[leading_metric(measurement.metrics)])
-            next_ends_s = (time.monotonic() - began) * (done + 2) / (done + 1)
-            if repeat >= step.repeats and (
-                is_precise(kept, step.precision) or repeat == MAX_REPEATS or next_ends_s > step.budget_s
-            ):
+            if kept and (is_late or _is_enough(step, kept, time.monotonic() - began + once_s)):
+                break
+            if kept and once_s > workspace.time_left_s:
+                yield Notice(text="To keep to the time, some steps had fewer repeats than planned.")
                 break
     yield from workspace.sync()
     yield from survey.at_a_glance(workspace)
 
 
+def _is_enough(step: Bench, kept: list[float], next_ends_s: float) -> bool:
+    if step.steady:
+        return is_steady(kept) or len(kept) == MOST_STEADY_REPEATS
+    is_done = is_precise(kept, step.precision) or len(kept) == MAX_REPEATS or next_ends_s > step.budget_s
+    return len(kept) >= step.repeats and is_done
+
+
 def _name(step: Bench, repeat: int, kept: list[float]) -> str:
     if repeat < 1:
         return f"warm-up {repeat + step.warmup}/{step.warmup}"
+    if step.steady:
+        return f"round {repeat}, until five agree"
     if repeat <= step.repeats:
         return f"repeat {repeat}/{step.repeats}"
     return f"repeat {repeat}" + (f", known to ±{margin(kept):.1%}" if kept[1:] else "")

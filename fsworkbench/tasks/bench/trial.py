@@ -82,7 +82,7 @@ class Trial:
 
     def forget_files(self) -> Events:
         """Names and inodes too, on a layout of ours. Elsewhere only the data of our own files can be dropped."""
-        if self.workspace.stack:
+        if self.workspace.can_remount:
             self.workspace.remount()
         else:
-            yield from (None for _ in builtin.drop_from_cache(self.folder))
+            yield from (None for _ in builtin.drop_from_cache(self.data))

@@ -1,31 +1,25 @@
 """What every cure shares: the files before and after, and the proof that their contents are the same."""
 
 import os
-from collections.abc import Generator
-from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from fsworkbench.engines.child import run_module
-from fsworkbench.errors import WorkbenchError
+from fsworkbench.errors import NothingToDo
 from fsworkbench.plan.metrics import BEFORE_A_CURE
 from fsworkbench.plan.steps import Defrag
-from fsworkbench.record.events import Activity, Curve, Event, Survey
-from fsworkbench.tasks import survey
+from fsworkbench.record.events import Activity, Curve
+from fsworkbench.tasks import contents, survey
 from fsworkbench.tasks.defrag import native, transfer
 from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Events, Workspace
 
-_DIGESTS = "fsworkbench.engines.workers.digests"
 _HISTOGRAMS = ("files_by_fragments", "bytes_by_fragments", "free_extents_by_size", "free_bytes_by_size")
 
 
 def run(step: Defrag, workspace: Workspace) -> Events:
-    workspace.records.parent.mkdir(exist_ok=True)
-    try:
-        yield from _run(step, workspace, digests := workspace.records.with_suffix(".digests"))
-    finally:
-        digests.unlink(missing_ok=True)
+    if step.method != "native" and workspace.care and workspace.care.is_degraded:
+        raise NothingToDo("a member is missing. Rebuild first")
+    with contents.notes(workspace) as digests:
+        yield from _run(step, workspace, digests)
 
 
 def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
@@ -35,7 +29,8 @@ def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
     before = yield from survey.in_full(workspace, torn if step.method == "native" else None)
     verifies = step.verify and bool(torn or step.method != "native")
     looks = verifies or step.method == "copy"
-    noted = (yield from _read_all("note" if verifies else "look", digests, workspace, before)) if looks else {}
+    size = before.metrics["file_bytes"]
+    noted = (yield from contents.read_all("note" if verifies else "look", digests, workspace, size)) if looks else {}
     workspace.remount()  # Or the cure would read from memory.
     free_before, meter = _free_bytes(workspace), Meter(workspace.devices, "move")
     series: dict[str, Curve] = {}
@@ -50,7 +45,7 @@ def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
         own["space_gained_bytes"] = _free_bytes(workspace) - free_before
     if verifies:
         workspace.empty_own_cache()
-        own["verified_files"] = (yield from _read_all("compare", digests, workspace, before))["files"]
+        own["verified_files"] = (yield from contents.read_all("compare", digests, workspace, size))["files"]
     own |= {f"{name}_before": before.metrics[name] for name in BEFORE_A_CURE if name in before.metrics}
     own |= {"snapshots_before": held} if held else {}
     in_vain = (
@@ -67,18 +62,3 @@ def _run(step: Defrag, workspace: Workspace, digests: Path) -> Events:
 def _free_bytes(workspace: Workspace) -> int:
     space = os.statvfs(workspace.path)
     return space.f_bfree * space.f_frsize
-
-
-def _read_all(
-    action: str, digests: Path, workspace: Workspace, files: Survey
-) -> Generator[Event | None, None, dict[str, Any]]:
-    text = "checking the contents" if action == "compare" else "noting the contents"
-    last: dict[str, Any] = {}
-    with closing(run_module(_DIGESTS, {"action": action, "digests": digests}, workspace.path)) as reports:
-        for report in reports:
-            last = report or last
-            share = min(report["bytes"] / max(files.metrics["file_bytes"], 1), 1) if report else 0
-            yield Activity(text=text, progress=share) if report else None
-    if "differs" in last:
-        raise WorkbenchError(f"The contents are not what they were, from {last['differs']} on.")
-    return last

@@ -14,10 +14,12 @@ from fsworkbench.tui.theme import colors
 
 _TOPICS = {
     "1 Disks": "Pick where to work. Real disks are erased. Virtual disks (v) are files. A directory (d) needs no root.",
+    "g, l, w": "On tab 1, the three questions. g and l work on what is picked, and g else in a directory.",
     "o": "On tab 1, times a disk by reading alone. It may be in use.",
     "2 Layout": "Tick filesystems on one disk, md, LVM or their own RAID. o sets options, and i compares features.",
     "3 Tasks": "Pick a preset, or work by hand. Nothing is touched until you agree on the review page.",
     "4 Live": "b, a, f, c and s launch a task. x stops the step and keeps the layout. t tears it down.",
+    "u": "On tabs 3 and 4: fail a member of the layout, rebuild it, or scrub.",
     "m, z": "On tab 4, m shows the map of the volume, and z zooms through the panels. ≈ marks an estimate.",
     "5 Results": "Every run is saved as it goes. Enter opens one, or those ticked with space. r writes a report.",
     "c, d, s, /, a": "In a run: statistics and box plots; latency, CPU and disks; sort; filter; every row and chart.",

@@ -16,8 +16,20 @@ from fsworkbench.plan.tasks import TASKS, parse_step
 from fsworkbench.tui.dialogs.form import Entry, Form
 
 TASK_KEYS = {"b": "bench", "a": "age", "f": "defrag", "c": "compress", "s": "scan"}
-_ONLY_IN_FILES = ("task", "name", "only", "expect", "definitions")
-_LAST = ("engine", "repeats", "warmup", "precision", "budget", "trace", "every_state", "state")
+_ONLY_IN_FILES = ("task", "name", "only", "definitions", "fallback")
+_LAST: tuple[str, ...] = (
+    "engine",
+    "repeats",
+    "warmup",
+    "precision",
+    "budget",
+    "steady",
+    "trace",
+    "every_state",
+    "state",
+)
+_LAST += ("stop_after", "reuse", "disk", "expect")
+_UPKEEP = ("scrub", "degrade", "rebuild")
 _ONLY_FOR = {"read_share": "rand-mix", "skip": "strided", "visit": "rand", "points": "surface"}
 
 
@@ -36,7 +48,7 @@ def _entries(model: type[BaseModel], keys: Iterable[str], table: Table, defaults
             key,
             field.description or "",
             as_text(table.get(key, "")),
-            spell(field, defaults.get(key, field.default)),
+            "" if key == "expect" else spell(field, defaults.get(key, field.default)),
             choices(field),
         )
         for key, field in fields.items()
@@ -114,3 +126,22 @@ def step_form(table: Table, without: Iterable[str] = (), check: Callable[[Table]
         bench = _BenchForm(table, without, check)
         return Form(*bench.vary({}), bench.accept, bench.vary)
     return model_form(f"{table['task']}: {model.__doc__}", model, _step_keys(model, without), table, check)
+
+
+def upkeep_form() -> Form[Table]:
+    """One form for the three tasks, whose first field picks among them."""
+
+    def entries(task: str) -> dict[str, Entry]:
+        return _entries(TASKS[task], _step_keys(TASKS[task], ["state"]), {}, {})
+
+    def vary(texts: dict[str, str]) -> tuple[str, list[Entry]]:
+        task = texts.get("task", _UPKEEP[0])
+        choice = Entry("task", TASKS[task].__doc__ or "", task, _UPKEEP[0], _UPKEEP)
+        return "Fail a member, rebuild it, or scrub", [choice, *entries(task).values()]
+
+    def accept(texts: dict[str, str]) -> Table:
+        task = texts.pop("task")
+        sweep_step(table := _edited(TASKS[task], {"task": task}, entries(task), texts), 1, "")
+        return table
+
+    return Form(*vary({}), accept, vary)

@@ -14,11 +14,13 @@ from textual.widgets import Button, Footer, Input, Static
 from fsworkbench.client import control
 from fsworkbench.errors import Refusal, WorkbenchError, explain
 from fsworkbench.preflight import outline
+from fsworkbench.preflight.aging_cap import CAP, capped
 from fsworkbench.preflight.builds import Schedule
 from fsworkbench.preflight.permission import wishes
 from fsworkbench.preflight.schedule import require_ready
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.requests import Order
+from fsworkbench.tui.tabs.base import ReviewWanted
 from fsworkbench.tui.theme import colors
 
 
@@ -28,6 +30,7 @@ class Review(ModalScreen[RunFolder | None]):
         Binding("enter", "choose", "choose", priority=True),
         Binding("down", "scroll(1)", "scroll", key_display="↑↓", priority=True),
         Binding("up", "scroll(-1)", show=False, priority=True),
+        Binding("ctrl+u", "cap", f"use {CAP} of each disk", priority=True),
         Binding("pagedown", "scroll(10)", show=False),
         Binding("pageup", "scroll(-10)", show=False),
         Binding("left", "pick('no')", show=False),
@@ -74,7 +77,7 @@ class Review(ModalScreen[RunFolder | None]):
         lines += [Text(wish.text, f"bold {palette.warning}") for wish in self._wishes]
         lines += [Text(outline.cost(schedule))] * any(build.live_steps for build in schedule.builds)
         live = [f"Run {one.id} is still open, and its work would disturb this one's." for one in control.live_runs()]
-        lines += [*(Text(notice, palette.warning) for notice in live + schedule.notices), Text()]
+        lines += [*(Text(notice, palette.warning) for notice in live + self._order.notices + schedule.notices), Text()]
         for line in outline.work(schedule):
             lines.append(
                 Text(line, palette.muted if line.startswith(("  $", "  then")) else "" if line[0] == " " else "bold")
@@ -86,6 +89,14 @@ class Review(ModalScreen[RunFolder | None]):
 
     def action_scroll(self, lines: int) -> None:
         self.query_one("#outline").scroll_relative(y=lines, animate=False)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "cap" or bool(capped(self._order.plan, self._schedule))
+
+    def action_cap(self) -> None:
+        if not self._starting and (plan := capped(self._order.plan, self._schedule)):
+            self.app.post_message(ReviewWanted(self._order.model_copy(update={"plan": plan})))
+            self.dismiss(None)
 
     def action_back(self) -> None:
         if not self._starting:

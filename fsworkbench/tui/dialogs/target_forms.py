@@ -33,13 +33,17 @@ def virtual_form(chosen: Virtual | None) -> Form[Virtual]:
     return Form("Virtual disks: files on loop devices. Nothing is erased.", entries, accept)
 
 
-def directory_form(chosen: Directory | None) -> Form[Directory]:
+def directory_entry(chosen: Directory | None) -> Entry:
     here = chosen.path if chosen else Path.cwd()
     default = str(DEFAULT_SCRATCH if next(for_target(Directory(path=here)), None) else here)
+    return Entry("path", "The work happens in a new folder there, which is removed afterwards.", default=default)
 
-    def accept(texts: dict[str, str]) -> Directory:
-        _require_usable(target := Directory(path=parse_folder(texts["path"] or default)))
-        return target
 
-    entry = Entry("path", "The work happens in a new folder there, which is removed afterwards.", default=default)
-    return Form("A directory on a mounted filesystem. Nothing is erased.", [entry], accept)
+def directory_named(text: str) -> Directory:
+    _require_usable(target := Directory(path=parse_folder(text)))
+    return target
+
+
+def directory_form(chosen: Directory | None) -> Form[Directory]:
+    title, entry = "A directory on a mounted filesystem. Nothing is erased.", directory_entry(chosen)
+    return Form(title, [entry], lambda texts: directory_named(texts["path"] or entry.default))

@@ -12,6 +12,7 @@ from fsworkbench.analysis.series import series_of
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.units import format_clock, format_duration
+from fsworkbench.record.checks import describe
 from fsworkbench.record.events import NOT_ASKED_FOR
 from fsworkbench.record.state import RunState, StepState
 from fsworkbench.tui.theme import colors, report_look
@@ -107,6 +108,8 @@ def remark(state: RunState) -> Text:
     if latest and latest.reason:
         tone = palette.error if latest.status == "failed" else palette.warning
         return Text(f"{latest.info.task} {latest.status}: {latest.reason}", tone)
+    if latest and latest.checks:
+        return Text(f"Pass: {' '.join(map(describe, latest.checks))}", palette.success)
     if doubted := state.step if state.step and state.step.measured else latest:
         for warning in doubted.all_warnings:
             return explained(warning, report_look())

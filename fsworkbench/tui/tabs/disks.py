@@ -19,6 +19,8 @@ from fsworkbench.plan.document import load_plan
 from fsworkbench.plan.target import Directory, Disks, Pick, Virtual
 from fsworkbench.plan.units import format_size
 from fsworkbench.record.requests import Order
+from fsworkbench.tui.dialogs import question_forms
+from fsworkbench.tui.dialogs.diagnosis import DiagnosisScreen
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.dialogs.target_forms import directory_form, virtual_form
 from fsworkbench.tui.draft import Draft
@@ -27,6 +29,11 @@ from fsworkbench.tui.theme import colors
 from fsworkbench.tui.topbar import GoTo
 
 _ROLL_CALL_S = 1
+_QUESTIONS = {
+    "g": ("promise", question_forms.PROMISE),
+    "l": ("layout", question_forms.LAYOUT),
+    "w": ("slowness", question_forms.SLOWNESS),
+}
 
 
 class DisksTab(Tab):
@@ -35,6 +42,7 @@ class DisksTab(Tab):
         Binding("v", "virtual", "virtual disks"),
         Binding("d", "directory", "a directory"),
         Binding("o", "only_read", "only read"),
+        *(Binding(key, action, show=False) for key, (action, _) in _QUESTIONS.items()),
         Binding("r", "look", show=False),
         Binding("enter", "next", "next", priority=True),
     ]
@@ -49,6 +57,8 @@ class DisksTab(Tab):
         self._rows = Rows[Disk]("", "Disk", "Model", "Size", "Kind", "State")
 
     def compose(self) -> ComposeResult:
+        lines = (Text.assemble((key, f"bold {colors().accent}"), f"  {text}") for key, (_, text) in _QUESTIONS.items())
+        yield Static(Text("\n").join(lines), id="questions")
         yield self._rows
         yield Static(id="disk", classes="detail")
         yield Static(id="target", classes="summary")
@@ -145,6 +155,24 @@ class DisksTab(Tab):
         if disk := self._rows.current:
             target = Disks(picks=(Pick(path=disk.path, id=disk.id),), read_only=True)
             self.post_message(ReviewWanted(Order(plan=load_plan("surface"), target=target)))
+
+    def action_promise(self) -> None:
+        self.app.push_screen(question_forms.promise_form(self._draft.target), self._review)
+
+    def action_layout(self) -> None:
+        if (target := self._draft.target) and not isinstance(target, Directory):
+            self.app.push_screen(question_forms.layout_form(target), self._review)
+        else:
+            self.object_to(question_forms.NEEDS_DISKS)
+
+    def _review(self, order: Order | None) -> None:
+        if order:
+            self.post_message(ReviewWanted(order))
+
+    @work(group="diagnose")
+    async def action_slowness(self) -> None:
+        if asked := await self.app.push_screen_wait(question_forms.slowness_form()):
+            await self.app.push_screen(DiagnosisScreen(asked))
 
     def action_virtual(self) -> None:
         self.app.push_screen(

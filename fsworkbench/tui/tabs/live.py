@@ -22,7 +22,7 @@ from fsworkbench.record.events import DIRECTORY
 from fsworkbench.record.log import Reader
 from fsworkbench.record.requests import Request, send
 from fsworkbench.record.state import RunState
-from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form
+from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form, upkeep_form
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.panels.activity import DiskShares, Log
 from fsworkbench.tui.panels.block_trace import BlockTracePanel
@@ -41,6 +41,7 @@ _NO_RUN = "No run is being watched. Start one from tabs 1 to 3, or open one from
 class LiveTab(Tab, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(key, f"launch('{task}')", task) for key, task in TASK_KEYS.items()),
+        Binding("u", "upkeep", show=False),
         Binding("x", "pause", "stop"),
         Binding("p", "proceed", "go on"),
         Binding("t", "finish", "finish"),
@@ -106,7 +107,7 @@ class LiveTab(Tab, can_focus=True):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         state = self.reader.state if self.reader and self.reader.state.status == "running" else None
-        if action in ("launch", "finish"):
+        if action in ("launch", "upkeep", "finish"):
             return bool(state)
         if action == "pause":
             return bool(state and not state.waiting)
@@ -136,6 +137,9 @@ class LiveTab(Tab, can_focus=True):
         else:
             table = self._tables.get(task) or _planned_table(task, self.reader) or _first_table(task, state)
             self.app.push_screen(step_form(table, ["every_state"], partial(_require_room, state)), take)
+
+    def action_upkeep(self) -> None:
+        self.app.push_screen(upkeep_form(), lambda table: self._add(table) if table else None)
 
     def _add(self, table: Table) -> None:
         """A command in the form was just typed or read by the operator. Heavy reads are asked about."""

@@ -13,10 +13,13 @@ from fsworkbench.layouts.site import NO_RUN_YET
 from fsworkbench.plan.document import Plan, load_plan, preset_paths
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.target import Directory
+from fsworkbench.plan.units import format_duration, parse_time_limit
 from fsworkbench.preflight.builds import draw_up
 from fsworkbench.preflight.outline import cost
 from fsworkbench.preflight.schedule import empty_schedule
-from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form
+from fsworkbench.tui.dialogs.form import Form
+from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form, upkeep_form
+from fsworkbench.tui.dialogs.question_forms import TIME
 from fsworkbench.tui.draft import BY_HAND, Draft
 from fsworkbench.tui.tabs.base import ReviewWanted, Rows, Tab
 from fsworkbench.tui.theme import colors
@@ -29,6 +32,8 @@ class TasksTab(Tab):
             Binding(key, f"add('{task}')", "add step", key_display="b a f c s", show=key == "b")
             for key, task in TASK_KEYS.items()
         ),
+        Binding("u", "add_upkeep", show=False),
+        Binding("t", "time", "time"),
         Binding("e", "edit", "edit"),
         Binding("x,delete", "remove", "remove"),
         Binding("left,right", "switch_side", "side", key_display="←→", priority=True),
@@ -87,7 +92,8 @@ class TasksTab(Tab):
             )
         if not any(build.actions for build in schedule.builds):
             return Text.assemble(line, ("\nNo step of it applies there.", palette.warning))
-        return Text.assemble(line, f"\n{cost(schedule)}" if draft.plan.step else "")
+        limit = f" It will be fitted to {format_duration(draft.time_s)}." * bool(draft.time_s)
+        return Text.assemble(line, f"\n{cost(schedule)}{limit}" if draft.plan.step else "")
 
     def _set_steps(self, steps: list[Table], cursor: int | None = None) -> None:
         self._plans[self._presets.current or ""] = self._draft.plan = self._draft.plan.model_copy(
@@ -95,20 +101,33 @@ class TasksTab(Tab):
         )
         self._show(cursor)
 
-    def _ask(self, table: Table, at: int) -> None:
+    def _ask(self, form: Form[Table], at: int) -> None:
         def take(edited: Table | None) -> None:
             if edited:
                 steps = self._draft.plan.step
                 self._set_steps([*steps[:at], edited, *steps[at + 1 :]], at)
 
-        self.app.push_screen(step_form(table), take)
+        self.app.push_screen(form, take)
 
     def action_add(self, task: str) -> None:
-        self._ask({"task": task}, len(self._draft.plan.step))
+        self._ask(step_form({"task": task}), len(self._draft.plan.step))
+
+    def action_add_upkeep(self) -> None:
+        self._ask(upkeep_form(), len(self._draft.plan.step))
+
+    def action_time(self) -> None:
+        def accept(texts: dict[str, str]) -> float:
+            return parse_time_limit(texts["time"]) if texts["time"] else 0
+
+        def take(time_s: float | None) -> None:
+            self._draft.time_s = self._draft.time_s if time_s is None else time_s
+            self._show()
+
+        self.app.push_screen(Form("Fit the plan to a deadline", [TIME], accept), take)
 
     def action_edit(self) -> None:
         if self._steps.current:
-            self._ask(self._steps.current, self._steps.cursor_row)
+            self._ask(step_form(self._steps.current), self._steps.cursor_row)
 
     def action_remove(self) -> None:
         self._set_steps([table for table in self._draft.plan.step if table is not self._steps.current])

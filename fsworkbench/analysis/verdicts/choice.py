@@ -1,0 +1,30 @@
+"""Which verdicts a run gets."""
+
+from collections.abc import Callable, Iterable
+
+from fsworkbench.analysis.runs import Run
+from fsworkbench.analysis.series import Series, series_in
+from fsworkbench.analysis.verdicts import capacity, expectations, layouts, quick, server, steady, sustained
+from fsworkbench.analysis.verdicts.judgement import Judgement
+
+_Judge = Callable[[Run, list[Series]], Iterable[Judgement]]
+_WHEN_ASKED: dict[str, _Judge] = {
+    "quick-check": quick.judge,
+    "server-check": server.judge,
+    "sustained-write": sustained.judge,
+    "layout": layouts.judge,
+}
+_FOR_ANY_PLAN: tuple[_Judge, ...] = (steady.judge, capacity.judge, expectations.judge)
+_CUT_SHORT = "Not every step ran to its end."
+
+
+def judgements(run: Run, series: list[Series] | None = None) -> list[Judgement]:
+    """None while steps are still to come."""
+    state = run.state
+    if any(step.status in ("queued", "running") for step in state.steps):
+        return []
+    series = series_in(run) if series is None else series
+    asked = list(judge(run, series)) if (judge := _WHEN_ASKED.get(state.start.verdict)) else []
+    for one in asked if state.unfinished_builds() else ():
+        one.verdict.doubts.insert(0, _CUT_SHORT)
+    return asked + [one for judge in _FOR_ANY_PLAN for one in judge(run, series)]

@@ -1,0 +1,186 @@
+"""Which layout to take: by its speed on the plan's work, beside its size, what it survives, and its known dangers."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import geometric_mean
+
+from fsworkbench.analysis.keys import grouped
+from fsworkbench.analysis.runs import Run
+from fsworkbench.analysis.series import Series
+from fsworkbench.analysis.spread import variation
+from fsworkbench.analysis.table import Column, Section
+from fsworkbench.analysis.verdicts.judgement import Judgement, and_list, doubts_of, speed_of, why_void
+from fsworkbench.plan.metrics import is_time
+from fsworkbench.plan.steps import FRESH
+from fsworkbench.plan.units import counted, format_share, format_size
+from fsworkbench.record.events import BuildReady, Verdict
+
+_TIE = 0.1
+
+
+@dataclass(eq=False)
+class _Entrant:
+    """`works` are its benchmarks while it was fresh. `score` is None if it cannot be ranked."""
+
+    label: str
+    ready: BuildReady
+    series: list[Series]
+    works: dict[str, Series]
+    shares: dict[str, float] = field(default_factory=dict)
+    score: float | None = None
+    error: float = 0
+
+    @property
+    def size(self) -> int:
+        return self.ready.usable_bytes or 0
+
+    @property
+    def survives(self) -> int:
+        return self.ready.failures_survived or 0
+
+    def __str__(self) -> str:
+        return f"{self.label} ({format_size(self.size)}, survives {counted(self.survives, 'failure')})"
+
+
+def _work_of(one: Series) -> str:
+    name = one.params["name"] or one.params["workload"]
+    return " ".join([name, *one.swept.values()])
+
+
+def _entrants(run: Run, series: list[Series]) -> list[_Entrant]:
+    built = {build.info.label: build.ready for build in run.state.builds if build.ready and build.ready.params}
+    found = [
+        _Entrant(
+            rows[0].label,
+            built[rows[0].label],
+            rows,
+            {_work_of(one): one for one in rows if one.task == "bench" and one.state == FRESH},
+        )
+        for rows in grouped((one for one in series if one.label in built), lambda one: one.label)
+    ]
+    return [one for one in found if one.works]
+
+
+def _score(entrants: list[_Entrant]) -> tuple[list[str], list[str]]:
+    """Returns the work that counts, and that which does not. If most would not, layouts are left out in its place."""
+
+    def counts(one: _Entrant, work: str) -> bool:
+        return work in one.works and not why_void(one.works[work])
+
+    works = list(dict.fromkeys(work for one in entrants for work in one.works))
+    fair = [work for work in works if all(counts(one, work) for one in entrants)]
+    fair = (
+        fair if 2 * len(fair) >= len(works) else [work for work in works if any(counts(one, work) for one in entrants)]
+    )
+    ranked = [one for one in entrants if fair and all(counts(one, work) for work in fair)]
+    for one in ranked:
+        rows = [one.works[work] for work in fair]
+        one.shares = {
+            work: _merit(one.works[work]) / max(_merit(other.works[work]) for other in ranked) for work in fair
+        }
+        one.score = geometric_mean(one.shares.values())
+        repeats = [row.values(row.speed_metric) for row in rows]
+        one.error = math.sqrt(sum(variation(values) ** 2 / len(values) for values in repeats)) / len(rows)
+    return fair, [work for work in works if work not in fair]
+
+
+def _merit(one: Series) -> float:
+    return 1 / speed_of(one) if is_time(one.speed_metric) else speed_of(one)
+
+
+def _ties(one: _Entrant, leader: _Entrant) -> bool:
+    gap = math.log((leader.score or 1) / (one.score or 1))
+    return gap <= max(-math.log(1 - _TIE), 2 * math.hypot(one.error, leader.error))
+
+
+def _advice(ranked: list[_Entrant]) -> Iterator[str]:
+    """The first sentence is the answer."""
+    safe = [one for one in ranked if not one.ready.dangers] or [one for one in ranked if one.survives] or ranked
+    tied = [one for one in safe if _ties(one, safe[0])]
+    choice = max(tied, key=lambda one: (one.survives, one.size))
+    yield " ".join([f"Take {choice}.", *choice.ready.dangers])
+    if others := [one.label for one in tied if one is not choice]:
+        equal = all((one.survives, one.size) == (choice.survives, choice.size) for one in tied)
+        yield (
+            f"It is as fast as {and_list(others)}, as far as can be told"
+            + "; what it survives and holds decides" * (not equal)
+            + "."
+        )
+    elif safe[1:]:
+        yield f"It is {(choice.score or 0) / (safe[1].score or 1) - 1:.0%} faster on this work than {safe[1].label}."
+    for words, best in (
+        ("space", max(safe, key=lambda one: one.size)),
+        ("safety", max(safe, key=lambda one: one.survives)),
+    ):
+        if best.size > 1.05 * choice.size if words == "space" else best.survives > choice.survives:
+            yield f"For more {words}: {best}, at {format_share((best.score or 0) / (choice.score or 1))} of its speed."
+
+
+def _dangers(entrants: list[_Entrant]) -> Iterator[str]:
+    for danger in dict.fromkeys(danger for one in entrants for danger in one.ready.dangers):
+        yield f"Danger on {and_list(one.label for one in entrants if danger in one.ready.dangers)}: {danger}"
+
+
+def judge(run: Run, series: list[Series]) -> Iterator[Judgement]:
+    if not (entrants := _entrants(run, series)):
+        return
+    fair, unfair = _score(entrants)
+    entrants.sort(key=lambda one: -(one.score or 0))
+    ranked = [one for one in entrants if one.score]
+    answer, *evidence = list(_advice(ranked)) if ranked else ["No layout can be ranked: no figure is the disks' own."]
+    doubts = (
+        [f"{and_list(unfair)} did not count: on some layout, the figure is missing or not the disks' own."]
+        if unfair
+        else []
+    )
+    for one in (one for one in entrants if not one.score):
+        causes = dict.fromkeys(filter(None, map(why_void, one.works.values()))) or ["some of its work is missing"]
+        doubts.append(f"{one.label} is not ranked: {and_list(causes)}.")
+    is_thin = any(len(row.values(row.speed_metric)) < 3 for one in ranked for row in one.works.values())
+    doubts += ["With under three repeats, a near thing may be chance."] * is_thin
+    doubts += ["Each layout was built once, and was fresh. ≈ marks a projection to the whole disks, when full."]
+    verdict = Verdict(
+        about="Which layout?",
+        outcome="good" if ranked[1:] and not is_thin else "unsure",
+        answer=answer,
+        evidence=[*evidence, *_dangers(entrants)],
+        doubts=doubts + doubts_of((row for one in entrants for row in one.series), but=("cached", "merged")),
+    )
+    yield Judgement(verdict, _tables(entrants, fair + unfair))
+
+
+def _degraded(one: _Entrant) -> str:
+    rows = [row for row in one.series if row.task == "bench" and row.state == "degraded" and not why_void(row)]
+    pairs = [(row, one.works[_work_of(row)]) for row in rows if _work_of(row) in one.works]
+    return format_share(geometric_mean(_merit(row) / _merit(fresh) for row, fresh in pairs)) if pairs else ""
+
+
+def _rebuild(one: _Entrant) -> str:
+    return next((f"≈ {row.text('projected_s')}" for row in one.series if row.task == "rebuild"), "")
+
+
+def _tables(entrants: list[_Entrant], works: list[str]) -> list[Section]:
+    def figure(work: str) -> Column:
+        def cell(one: _Entrant) -> str:
+            if not (row := one.works.get(work)):
+                return ""
+            by_requests = row.speed_metric == "ops_per_s" or row.params.get("block", 2**20) < 2**16
+            text = f"{row.text('ops_per_s')}/s" if by_requests else row.text(row.speed_metric)
+            return f"({text})" if why_void(row) else text
+
+        return Column(work, cell)
+
+    label = Column("Layout", lambda one: one.label + " !" * bool(one.ready.dangers), is_label=True)
+    columns = [
+        label,
+        Column("Speed", lambda one: format_share(one.score) if one.score else "", value=lambda one: one.score),
+    ]
+    columns += [Column("Usable", lambda one: format_size(one.size), value=lambda one: one.size)]
+    columns += [
+        Column("Survives", lambda one: str(one.survives)),
+        Column("Degraded", _degraded, 1),
+        Column("Rebuild", _rebuild),
+    ]
+    remark = "Speed is the geometric mean of its shares of the best in each work. Degraded is a share of its own."
+    return [Section("", entrants, columns, remarks=[remark]), Section("", entrants, [label, *map(figure, works)])]

@@ -1,0 +1,149 @@
+"""The server check: which disk is unlike its peers, and whether the disks hold each other up."""
+
+from collections.abc import Iterator
+from statistics import fmean, median_high
+from typing import NamedTuple
+
+from fsworkbench.analysis.keys import grouped
+from fsworkbench.analysis.runs import Run
+from fsworkbench.analysis.series import Series
+from fsworkbench.analysis.table import Column, Section
+from fsworkbench.analysis.verdicts import hardware
+from fsworkbench.analysis.verdicts.hardware import Finding
+from fsworkbench.analysis.verdicts.judgement import Judgement, and_list, doubts_of, speed_of, why_void
+from fsworkbench.plan.units import counted, format_rate, format_share
+from fsworkbench.record.events import RAW, Verdict
+
+_ODD = 0.75  # Of the peers' median.
+_HELD_UP = 0.8  # Of the sum.
+_WORK = {
+    "raw-read": "reading",
+    "raw-write": "writing",
+    "raw-rand-read": "random reads",
+    "raw-rand-write": "random writes",
+}
+
+
+class _Work(NamedTuple):
+    name: str
+    alone: dict[str, Series]
+    together: Series | None
+
+    def spell(self, bytes_per_s: float) -> str:
+        params = next(filter(None, (*self.alone.values(), self.together))).params
+        return f"{bytes_per_s / params['block']:,.0f} IOPS" if "random" in self.name else format_rate(bytes_per_s)
+
+    @property
+    def sum(self) -> float:
+        return sum(map(speed_of, self.alone.values()))
+
+
+def _works(series: list[Series]) -> Iterator[_Work]:
+    raw = (one for one in series if one.state == RAW and one.params.get("workload") in _WORK)
+    for rows in grouped(raw, lambda one: (one.params["workload"], one.params["block"], one.params["depth"])):
+        alone = {one.params["names"][0]: one for one in rows if one.params["disks"] == 1}
+        yield _Work(
+            _WORK[rows[0].params["workload"]], alone, next((one for one in rows if one.params["disks"] > 1), None)
+        )
+
+
+def judge(run: Run, series: list[Series]) -> Iterator[Judgement]:
+    if not (works := list(_works(series))):
+        return
+    disks = hardware.by_name(run.state)
+    names = list(dict.fromkeys(name for work in works for name in work.alone))
+    peers = grouped(names, lambda name: hardware.make_of(disks.get(name, {})))
+    fair = [work for work in works if not any(map(why_void, filter(None, (*work.alone.values(), work.together))))]
+    odd = [found for work in fair for group in peers for found in _odd_ones(work, group)]
+    shared = [found for work in fair for found in _bottleneck(work, disks)]
+    findings = [*odd, *shared, *hardware.findings(run.state)]
+    doubts = doubts_of(one for one in series if one.state == RAW)
+    if alone := [group[0] for group in peers if not group[1:] and names[1:]]:
+        doubts.insert(0, f"No other disk is of the same model as {and_list(alone)}, so there is no peer to judge by.")
+    verdict = Verdict(
+        about="Server check",
+        outcome="bad" if findings else "good" if fair == works else "unsure",
+        answer=" ".join(_answer(findings, works, fair, len(names), any(group[1:] for group in peers))),
+        causes=list(dict.fromkeys(found.cause for found in findings)),
+        evidence=[found.evidence for found in findings],
+        doubts=doubts,
+    )
+    yield Judgement(verdict, [_table(works, names), *hardware.table(run.state)])
+
+
+def _odd_ones(work: _Work, group: list[str]) -> Iterator[Finding]:
+    """Every repeat of the odd one must be below every repeat of the disk in the middle."""
+    peers = {name: work.alone[name] for name in group if name in work.alone}
+    usual = median_high(map(speed_of, peers.values())) if peers else 0
+    for name, one in peers.items():
+        middle = next(peer for peer in peers.values() if speed_of(peer) == usual)
+        if speed_of(one) < _ODD * usual and max(one.values(one.speed_metric)) < min(middle.values(one.speed_metric)):
+            ours, theirs = work.spell(speed_of(one)), work.spell(usual)
+            yield Finding("slow-disk", name, f"In {work.name}, {name} does {ours}, against {theirs} for its peers.")
+
+
+def _bottleneck(work: _Work, disks: hardware.Disks) -> Iterator[Finding]:
+    together = work.together
+    if not together or set(together.params["names"]) != set(work.alone) or speed_of(together) >= _HELD_UP * work.sum:
+        return
+    told = f"In {work.name}, together they do {work.spell(speed_of(together))} of {work.spell(work.sum)}."
+    own_s = (together.mean("cpu_user_s") or 0) + (together.mean("cpu_system_s") or 0)
+    workers_full = own_s > _HELD_UP * len(work.alone) * (together.mean("elapsed_s") or 0)
+    if workers_full or (together.mean("cpu_load") or 0) > _HELD_UP:
+        yield Finding("cpu", "the CPU", f"{told} The cores were full.")
+        return
+    held = [name for name, one in work.alone.items() if _share_of(together, name) < _HELD_UP * speed_of(one)]
+    controllers = {disks.get(name, {}).get("controller") for name in held}
+    common = f", all on the controller {controllers.pop()}" if len(controllers) == 1 and all(controllers) else ""
+    who = f" Held up: {'all of them' if len(held) == len(work.alone) else and_list(held)}{common}." if held else ""
+    yield Finding("shared-bottleneck", "", told + who)
+
+
+def _share_of(together: Series, name: str) -> float:
+    side = together.speed_metric.removesuffix("_per_s")
+    return fmean(one.disks.get(name, {}).get(side, 0) / one.metrics["elapsed_s"] for one in together.results)
+
+
+def _answer(
+    findings: list[Finding], works: list[_Work], fair: list[_Work], count: int, has_peers: bool
+) -> Iterator[str]:
+    def named(cause: str) -> list[str]:
+        return list(dict.fromkeys(found.who for found in findings if found.cause == cause))
+
+    if slow := named("slow-disk"):
+        yield f"{and_list(slow)} {'are the odd ones' if slow[1:] else 'is the odd one'} out."
+    if named("shared-bottleneck"):
+        yield "The disks share a bottleneck: together they do less than their sum."
+    elif named("cpu"):
+        yield "Together the disks do less than their sum, because the CPU cannot keep up."
+    yield from (f"{words} {and_list(who)}." for cause, words in hardware.CAUSES.items() if (who := named(cause)))
+    if not fair:
+        void = (why_void(one) for work in works for one in (*work.alone.values(), work.together) if one)
+        yield f"The disks cannot be compared: {and_list(dict.fromkeys(filter(None, void)))}."
+    elif not findings and count == 1:
+        yield "Nothing is amiss. With one disk, there is nothing to compare it with."
+    elif not findings:
+        alike = ["none is unlike its peers"] * has_peers
+        adding = ["together they do about their sum"] * any(work.together for work in fair)
+        yield (
+            f"Nothing is amiss with the {counted(count, 'disk')}"
+            + f": {and_list([*alike, *adding] or [''])}".rstrip(": ")
+            + "."
+        )
+
+
+def _table(works: list[_Work], names: list[str]) -> Section:
+    def cell(work: _Work, row: str) -> str:
+        if row in names:
+            return work.spell(speed_of(work.alone[row])) if row in work.alone else ""
+        if not work.together:
+            return ""
+        is_whole = len(work.alone) == work.together.params["disks"]
+        share = format_share(speed_of(work.together) / work.sum) if is_whole else ""
+        return work.spell(speed_of(work.together)) if row == "All together" else share
+
+    def column(work: _Work) -> Column:
+        return Column(work.name.capitalize(), lambda row: cell(work, row))
+
+    rows = names + ["All together", "Of their sum"] * any(work.together for work in works)
+    return Section("", rows, [Column("Disk", str, is_label=True), *map(column, works)])

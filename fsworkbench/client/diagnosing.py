@@ -1,0 +1,36 @@
+"""A diagnosis of a filesystem in service. It changes nothing, so it needs no runner, and it saves no run."""
+
+import os
+from pathlib import Path
+
+from fsworkbench.errors import InputError, Refusal
+from fsworkbench.host.quiet_reading import QuietReader
+from fsworkbench.plan.target import parse_folder
+from fsworkbench.plan.units import format_duration, format_rate, parse_rate
+from fsworkbench.tasks.diagnose.visit import diagnose
+
+__all__ = ["diagnose"]
+USUAL_TIME, USUAL_RATE = "2m", "20MB/s"
+_LEAST_RATE = 100_000
+
+
+def folder_to_diagnose(text: str) -> Path:
+    if not os.path.isdir(path := parse_folder(text)):
+        raise InputError(f"{path} does not exist, or is not a folder. Name one on the filesystem that is slow.")
+    try:
+        os.close(QuietReader(path).open_folder("."))
+    except PermissionError:
+        raise Refusal(
+            f"{path} cannot be read without changing its access time. Run as its owner, or with sudo."
+        ) from None
+    return path
+
+
+def parse_cap(text: str) -> int:
+    if (rate := parse_rate(text)) < _LEAST_RATE:
+        raise InputError(f"'{text}' is too slow to find anything out. Give at least {format_rate(_LEAST_RATE)}.")
+    return rate
+
+
+def promise(time_s: float, rate: int) -> str:
+    return f"It only reads: for up to {format_duration(time_s)}, at up to {format_rate(rate)}, and less if others wait."

@@ -1,0 +1,31 @@
+"""The ways in which Btrfs holds data on its disks."""
+
+from typing import NamedTuple
+
+from fsworkbench.plan.layout import Layout
+
+
+class _Profile(NamedTuple):
+    min_disks: int
+    survives: int
+    mirrors: int
+    parity: int
+    metadata: str
+
+
+PROFILES = {
+    "linear": _Profile(1, 0, 1, 0, "raid1"),
+    "dup": _Profile(1, 0, 2, 0, "dup"),
+    "raid0": _Profile(2, 0, 1, 0, "raid1"),
+    "raid1": _Profile(2, 1, 2, 0, "raid1"),
+    "raid1c3": _Profile(3, 2, 3, 0, "raid1c3"),
+    "raid1c4": _Profile(4, 3, 4, 0, "raid1c4"),
+    "raid10": _Profile(4, 1, 2, 0, "raid10"),
+    "raid5": _Profile(3, 1, 1, 1, "raid1"),
+    "raid6": _Profile(4, 2, 1, 2, "raid1c3"),
+}
+
+
+def profile_names(layout: Layout, disks: int) -> tuple[str, str]:
+    data = layout.raid if layout.volume == "native" and layout.raid else "linear"
+    return data, layout.metadata_raid or (PROFILES[data].metadata if disks > 1 else "dup")

@@ -1,0 +1,50 @@
+"""What can differ between the ways of failing a member, rebuilding it and scrubbing. The member is always the last."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fsworkbench.layouts.stack import Argv, Stack
+
+Chore = Literal["rebuild", "scrub"]
+
+
+@dataclass(frozen=True)
+class Keeper:
+    """Of one build. `uuid` and `members` are those of whatever joins the disks."""
+
+    stack: Stack
+    uuid: str
+    members: Argv
+
+    follows_data = True  # Whether its work grows with the data. If not, it does with the size of the disks.
+    fails_unmounted = False
+    pins_mount = False  # Whether the filesystem has to stay mounted while it works.
+    look_every_s = 0.5
+
+    @property
+    def member(self) -> str:
+        return self.members[-1]
+
+    def let_go(self) -> list[Argv]:
+        """Afterwards nothing uses the member."""
+        raise NotImplementedError
+
+    def degraded_stack(self) -> Stack:
+        return self.stack
+
+    def start(self, chore: Chore) -> list[Argv]:
+        """They may take as long as the work does."""
+        raise NotImplementedError
+
+    def is_working(self) -> bool:
+        """Asked once those commands have ended."""
+        return False
+
+    def share_done(self, chore: Chore) -> float | None:
+        raise NotImplementedError
+
+    def scrub_errors(self) -> int:
+        raise NotImplementedError
+
+    def is_whole(self) -> bool:
+        raise NotImplementedError

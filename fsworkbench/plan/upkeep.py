@@ -1,0 +1,62 @@
+"""The tasks that fail a member of a layout of ours, rebuild it, and scrub."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from fsworkbench.plan.fields import Size, Text
+from fsworkbench.plan.steps import MAX_SIZE, Change, Step
+from fsworkbench.plan.units import GIB
+
+_SCRUBBING = " and scrubbing"
+_WAIT = "With false it only starts, and the benchmarks that follow run meanwhile. The same task again waits for it."
+
+
+class Upkeep(Step):
+    size: Size = Field(
+        GIB, ge=0, le=MAX_SIZE, description="If there is less data, the rest is written first: up to half of the space."
+    )
+    verify: bool = Field(True, description="Read every file before and after, and fail if any has changed.")
+
+
+class Degrade(Upkeep, Change):
+    """Fail the layout's last member, and wipe it as if it had been replaced."""
+
+    state: Text = Field("degraded", min_length=1, description="The name of the state afterwards.")
+
+
+class Rebuild(Upkeep, Change):
+    """Rebuild the member that `degrade` failed, and project the time to the full disks."""
+
+    wait: bool = Field(True, description=_WAIT)
+    state: Text = Field("", description="The name of the state afterwards. By default rebuilt.")
+
+    @model_validator(mode="after")
+    def _name_the_state(self) -> Self:
+        self.__dict__["state"] = (self.state or "rebuilt") if self.wait else "rebuilding"
+        return self
+
+    @property
+    def only_starts(self) -> bool:
+        return not self.wait
+
+    @property
+    def subject(self) -> str:
+        return "started" * self.only_starts
+
+
+class Scrub(Upkeep):
+    """Read all copies and parity, check them, and project the time to the full disks."""
+
+    wait: bool = Field(True, description=_WAIT)
+
+    def state_after(self, state: str) -> str:
+        return state.removesuffix(_SCRUBBING) + _SCRUBBING * self.only_starts
+
+    @property
+    def only_starts(self) -> bool:
+        return not self.wait
+
+    @property
+    def subject(self) -> str:
+        return "started" * self.only_starts

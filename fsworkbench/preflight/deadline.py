@@ -1,0 +1,130 @@
+"""Fits a plan to a deadline by its estimates, giving up first what costs the least knowledge."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from fsworkbench.errors import InputError
+from fsworkbench.layouts.site import NO_RUN_YET
+from fsworkbench.plan.document import Plan
+from fsworkbench.plan.fields import Table, listed, spell
+from fsworkbench.plan.sweep import sweep_step
+from fsworkbench.plan.target import Target
+from fsworkbench.plan.units import MIB, format_duration
+from fsworkbench.preflight import thinning
+from fsworkbench.preflight.builds import Schedule, draw_up
+from fsworkbench.preflight.schedule import disks_of, empty_schedule
+from fsworkbench.record.requests import Order
+
+_PLANNED_SHARE = 0.85
+_FOR_A_VERDICT = 4  # Repeats.
+_HALVINGS, _TRIES = 14, 6
+
+
+def in_time(order: Order, time_s: float) -> Order:
+    fitter = _Fitter(order.plan, order.target, time_s * _PLANNED_SHARE)
+    plan, time = fitter.fitted(), format_duration(time_s)
+    if (least_s := fitter.seconds(plan)) > fitter.most_s:
+        least = format_duration(least_s / _PLANNED_SHARE + 1)
+        raise InputError(f"Even at its thinnest, the plan does not fit in {time} on this target. Give it {least}.")
+    changes = "; ".join(_changes(order.plan, plan))
+    notice = f"Thinned to fit in {time}: {changes}." if changes else f"It fits in {time} as it is."
+    return order.model_copy(update={"plan": plan, "time_s": time_s, "notices": [*order.notices, notice]})
+
+
+class _Fitter:
+    def __init__(self, plan: Plan, target: Target, most_s: float) -> None:
+        self._plan, self._target, self._disks, self.most_s = plan, target, disks_of(target), most_s
+        whole = self._draw(plan)
+        self._room_bytes = min(whole.disk_bytes or [whole.builds[0].place.shape.usable_bytes])
+        self._has_disks, self._shortages = bool(whole.disk_bytes), _shortages(whole)
+
+    def _draw(self, plan: Plan) -> Schedule:
+        return draw_up(plan, empty_schedule(self._target, self._disks, NO_RUN_YET), False)
+
+    def seconds(self, plan: Plan) -> float:
+        """Without end for a plan that thinning has broken."""
+        try:
+            plan.check()
+            schedule = self._draw(plan)
+        except InputError:
+            return math.inf
+        return schedule.seconds if schedule.built and _shortages(schedule) <= self._shortages else math.inf
+
+    def fitted(self) -> Plan:
+        """A move that gains next to nothing is not made."""
+        best_s = self.seconds(self._plan)
+        for plan in self._candidates() if best_s > self.most_s else ():
+            if (seconds := self.seconds(plan)) < best_s * 0.98 or seconds <= self.most_s:
+                self._plan, best_s = plan, seconds
+            if best_s <= self.most_s:
+                break
+        return self._plan
+
+    def _candidates(self) -> Iterator[Plan]:
+        yield thinning.with_repeats(self._plan, _FOR_A_VERDICT)
+        for rounds in sorted({self._plan.rounds // 2, 3, 2, 1} - {0}, reverse=True):
+            yield thinning.with_rounds(self._plan, rounds)
+        yield from self._smaller(least_s=2, least_bytes=64 * MIB)
+        yield thinning.without_resync(self._plan)
+        for repeats in (3, 2, 1):
+            yield thinning.with_repeats(self._plan, repeats)
+        yield from self._smaller(least_s=0.5, least_bytes=8 * MIB)
+        yield from thinning.with_fewer_values(self._plan)
+
+    def _smaller(self, least_s: float, least_bytes: int) -> Iterator[Plan]:
+        plan = self._plan
+        steps = partial(thinning.shortened, least_s=least_s, least_bytes=least_bytes, room_bytes=self._room_bytes)
+        disks = partial(thinning.on_less_of_the_disks, disk_bytes=self._room_bytes)
+        if self._has_disks and self.seconds(disks(plan, 0.5)) < 0.9 * self.seconds(plan):
+            yield self._largest(lambda share: disks(steps(plan, math.sqrt(share)), share))
+        yield self._largest(partial(steps, self._plan))
+
+    def _largest(self, scaled: Callable[[float], Plan]) -> Plan:
+        """The largest share that fits, or failing that the smallest that is valid."""
+        least, most, best = 0.0, float(_HALVINGS), None
+        valid = self._plan
+        for _ in range(_TRIES):
+            plan = scaled(0.5 ** (middle := (least + most) / 2))
+            if self.most_s < (seconds := self.seconds(plan)) < math.inf:
+                least, valid = middle, plan
+            else:
+                most, best = middle, plan if seconds <= self.most_s else best
+        return best or valid
+
+
+def _shortages(schedule: Schedule) -> int:
+    return sum(bool(build.estimate.shortages) for build in schedule.built)
+
+
+def _changes(before: Plan, after: Plan) -> Iterator[str]:
+    """Steps that have changed alike are told together."""
+    if after.rounds != before.rounds:
+        yield f"rounds {before.rounds} → {after.rounds}"
+    for section in ("layout", "step"):
+        old, new = (getattr(plan, section) or [{}] for plan in (before, after))
+        told: dict[str, list[int]] = {}
+        for number, (was, now) in enumerate(zip(old, new, strict=False), 1):
+            for key in (key for key in {**was, **now} if was.get(key) != now.get(key)):
+                told.setdefault(f"{key} {_was(was, key)}{_text(now.get(key, 'off'))}", []).append(number)
+        told |= {"left out": list(range(len(new) + 1, len(old) + 1))} if old[len(new) :] else {}
+        for text, numbers in told.items():
+            yield f"{text} ({section}{'s' * bool(numbers[1:])} {_numbers(numbers)})"
+
+
+def _was(table: Table, key: str) -> str:
+    if key in table or "task" not in table:
+        return f"{_text(table[key])} → " if key in table else ""
+    step = sweep_step(table, 1, "")[0].step
+    return f"{spelled} → " if (spelled := spell(type(step).model_fields[key], getattr(step, key))) else ""
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{key}={one}" for key, one in value.items())
+    return "/".join(map(str, listed(value)))
+
+
+def _numbers(numbers: list[int]) -> str:
+    is_a_run = numbers[2:] and numbers[-1] - numbers[0] == len(numbers) - 1
+    return f"{numbers[0]} to {numbers[-1]}" if is_a_run else ", ".join(map(str, numbers))

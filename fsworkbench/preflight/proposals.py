@@ -1,0 +1,42 @@
+"""Layouts that a plan only proposes: those that this machine cannot build, and the known dangers of each."""
+
+from collections.abc import Iterator, Sequence
+
+from fsworkbench.host.disk import Disk
+from fsworkbench.plan.units import format_size
+from fsworkbench.preflight import needs
+from fsworkbench.preflight.places import Place
+
+_LARGE_DISK_BYTES = 2 * 10**12
+
+
+def beyond_this_machine(places: Sequence[Place], disks: Sequence[Disk]) -> dict[str, str]:
+    """Why not, by label. If none at all can be built, none is left out, and the run is refused with the causes."""
+    causes = {
+        place.label: next(needs.for_place(place, disks[: place.members]), "")
+        for place in places
+        if place.layout and place.layout.suits
+    }
+    beyond = {label: cause for label, cause in causes.items() if cause}
+    return beyond if len(beyond) < len(places) else {}
+
+
+def notices(beyond: dict[str, str]) -> Iterator[str]:
+    for cause in dict.fromkeys(beyond.values()):
+        yield f"Not tried: {', '.join(label for label in beyond if beyond[label] == cause)}. {cause}"
+
+
+def dangers(whole: Place, disks: Sequence[Disk]) -> list[str]:
+    """Of a layout on the whole of its disks. Any of them keeps it from being recommended, unless all have one."""
+    shape, found = whole.shape, []
+    if shape.caution:
+        found.append(shape.caution)
+    if not shape.survives:
+        found.append("The loss of one disk loses everything.")
+    has_parity = shape.survives == 1 and shape.copies < 2
+    if has_parity and min(whole.sizes) > _LARGE_DISK_BYTES and any(disk.traits.kind == "HDD" for disk in disks):
+        found.append(
+            f"With single parity on hard disks of {format_size(min(whole.sizes))}, a rebuild takes many hours, "
+            "and one read error in that time loses data."
+        )
+    return found

@@ -1,0 +1,146 @@
+"""Ways to make a plan shorter. Each gives a new plan, which may turn out not to be valid."""
+
+from collections.abc import Iterator
+
+from fsworkbench.plan.document import Plan
+from fsworkbench.plan.fields import Table, listed
+from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.ranges import with_ranges_listed
+from fsworkbench.plan.steps import Step
+from fsworkbench.plan.sweep import combinations, sweep_layout, sweep_step, swept_keys
+from fsworkbench.plan.units import GIB, MIB, is_relative, parse_duration, parse_size, spell_size, split_quantity
+
+_LEAST_USE_BYTES = GIB
+_LEAST_FILES = 1000
+
+
+def _with(plan: Plan, **changes: object) -> Plan:
+    return plan.model_copy(update=changes)
+
+
+def _steps_of(table: Table) -> list[Step]:
+    return [one.step for one in sweep_step(table, 1, "")]
+
+
+def with_rounds(plan: Plan, rounds: int) -> Plan:
+    return _with(plan, rounds=min(plan.rounds, rounds))
+
+
+def with_repeats(plan: Plan, most: int) -> Plan:
+    def thinned(table: Table) -> Table:
+        table = {key: value for key, value in table.items() if key != "precision" and (key != "warmup" or most > 1)}
+        step = _steps_of(table)[0]
+        return table | ({"repeats": most} if getattr(step, "repeats", 0) > most and not table.get("steady") else {})
+
+    return _with(plan, step=list(map(thinned, plan.step)))
+
+
+def without_resync(plan: Plan) -> Plan:
+    """A scrub of an array that was never made to agree would find nothing but errors."""
+    if any(table["task"] == "scrub" for table in plan.step):
+        return plan
+    on_md = [table | {"resync": "skip"} if table.get("volume") == "md" else table for table in plan.layout]
+    return _with(plan, layout=[new if _is_redundant(old) else old for old, new in zip(plan.layout, on_md, strict=True)])
+
+
+def _layouts_of(table: Table) -> list[Layout]:
+    return sweep_layout(with_ranges_listed(table, ""), "")
+
+
+def _is_redundant(table: Table) -> bool:
+    return any(one.raid not in (None, "linear", "raid0") for one in _layouts_of(table))
+
+
+def on_less_of_the_disks(plan: Plan, share: float, disk_bytes: int) -> Plan:
+    def thinned(table: Table) -> Table:
+        used = _layouts_of(table)[0].used_bytes(disk_bytes)
+        less = max(int(used * share) // GIB * GIB, _LEAST_USE_BYTES)
+        is_linear_md = "md" in listed(table.get("volume")) and "linear" in listed(table.get("raid"))
+        return (
+            table if less >= used or is_linear_md or "use" in swept_keys(table) else table | {"use": spell_size(less)}
+        )
+
+    return _with(plan, layout=list(map(thinned, plan.layout or [{}])))
+
+
+def shortened(plan: Plan, share: float, least_s: float, least_bytes: int, room_bytes: int) -> Plan:
+    """What is swept is what the plan is about, and stays. `room_bytes` stands for a size that is left open."""
+
+    def thinned(table: Table) -> Table:
+        table, steps = with_ranges_listed(table, ""), _steps_of(table)
+        least = max(least_bytes, *(_least_size(step) for step in steps))
+        changes = {
+            key: _less(key, value, share, least_s, least)
+            for key in ("duration", "stop_after", "size", "files", "churn")
+            if key not in swept_keys(table) and (value := _amount(key, table, steps, room_bytes))
+        }
+        return {key: value for key, value in changes.items() if value is not None}
+
+    def of_layout(table: Table) -> Table:
+        own = _layouts_of(table)[0].steps
+        less = {key: _less(key.rpartition(".")[2], value, share, least_s, least_bytes) for key, value in own.items()}
+        return table | ({"steps": own | {key: one for key, one in less.items() if one is not None}} if own else {})
+
+    return _with(plan, step=[table | thinned(table) for table in plan.step], layout=list(map(of_layout, plan.layout)))
+
+
+def _least_size(step: Step) -> int:
+    parts = (getattr(step, "files", 0) or getattr(step, "workers", 0) or 1) * getattr(step, "points", 1)
+    return int(max(getattr(step, "file_size", 0) or 0, getattr(step, "block", 0)) * parts)
+
+
+def _amount(key: str, table: Table, steps: list[Step], room_bytes: int) -> object:
+    """As it is written, or the default that all the swept steps share."""
+    if key == "files" and any(hasattr(step, "block") for step in steps):
+        return None
+    defaults = {_default(key, step, room_bytes) for step in steps}
+    return table.get(key) or (min(filter(None, defaults)) if all(defaults) else None)
+
+
+def _default(key: str, step: Step, room_bytes: int) -> float | None:
+    if (loop := getattr(step, "loop", None)) and key in ("size", "files"):
+        first = next(iter(loop.files.values()))
+        return (first.total_bytes if key == "size" else first.count * (not first.total_bytes)) or None
+    return getattr(step, key, None) or (room_bytes if (key, step.task) == ("size", "capacity") else None)
+
+
+def _less(key: str, value: object, share: float, least_s: float, least_bytes: int) -> object:
+    """None if it cannot be less."""
+    if isinstance(value, list):
+        return None
+    if key in ("duration", "stop_after"):
+        seconds = max(float(f"{parse_duration(value) * share:.2g}"), least_s)
+        return f"{seconds:g}s" if seconds < parse_duration(value) else None
+    if key == "size" and is_relative(value):
+        number, unit = split_quantity(value, "size", "")
+        return f"{max(number * share, 0.01):.2g}{unit[0]} {unit[1:].removeprefix('of')}" if share < 0.95 else None
+    if key == "size":
+        wanted = int(parse_size(value) * share)
+        grain = max(MIB, 1 << max(wanted.bit_length() - 3, 0))
+        size = max(wanted // grain * grain, -(-least_bytes // MIB) * MIB)
+        return spell_size(size) if size < parse_size(value) else None
+    if key in ("files", "churn"):
+        less = max(float(f"{float(str(value)) * share:.2g}"), _LEAST_FILES if key == "files" else 1)
+        return (int(less) if less.is_integer() else less) if less < float(str(value)) else None
+    return None
+
+
+def with_fewer_values(plan: Plan) -> Iterator[Plan]:
+    """The longest list loses every other value, but keeps its ends. At last, whole layouts and steps go."""
+    while True:
+        tables = {
+            section: [with_ranges_listed(one, "") for one in getattr(plan, section)] for section in ("step", "layout")
+        }
+        lists = [(table, key) for section in tables.values() for table in section for key in swept_keys(table)]
+        table, key = max(lists, key=lambda one: len(one[0][one[1]]), default=(Table({"": []}), ""))
+        if len(values := table[key]) > 2:
+            table[key] = [*values[:-1:2], values[-1]]
+        elif sum(len(combinations(one, "")) for one in tables["layout"]) > 2 and tables["layout"][1:]:
+            del tables["layout"][-1]
+        elif len(values) == 2:
+            table[key] = values[0]
+        elif last := next((section for section in ("layout", "step") if tables[section][1:]), None):
+            del tables[last][-1]
+        else:
+            return
+        yield (plan := _with(plan, **tables))

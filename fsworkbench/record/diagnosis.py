@@ -1,0 +1,59 @@
+"""What `diagnose` has found, before it is judged."""
+
+from pydantic import BaseModel, Field
+
+from fsworkbench.record.events import Advice, Data, Metrics
+from fsworkbench.record.results import Result
+
+
+class Saving(Data):
+    """Of a codec, by a sample. `margin` is how far the whole may be off, with 95% confidence."""
+
+    codec: str
+    space_saving: float
+    margin: float
+
+
+class Timing(Data):
+    """How many times as long fragmented files took to read, and the 95% confidence interval of that."""
+
+    ratio: float
+    low: float
+    high: float
+
+
+class Remedies(Data):
+    """What this kind of filesystem offers. Their texts are filled in by the verdict."""
+
+    defrag: Advice
+    compression: Advice
+    codec_in_force: str
+
+
+class Program(Data):
+    name: str
+    pid: int
+    bytes_per_s: float
+
+
+class Load(BaseModel):
+    """`upkeep` are sentences on what the storage itself is doing, and `degraded` the arrays that lack a member."""
+
+    metrics: Metrics = Field(default_factory=dict)
+    disks: dict[str, Metrics] = Field(default_factory=dict)
+    programs: list[Program] = Field(default_factory=list)
+    upkeep: list[str] = Field(default_factory=list)
+    degraded: list[str] = Field(default_factory=list)
+
+
+class Diagnosis(Result):
+    """`seen_all` is false if the time ran out before the files did. `shared_bytes` are fragmented and shared."""
+
+    programs: list[Program]
+    upkeep: list[str]
+    degraded: list[str]
+    seen_all: bool
+    shared_bytes: int
+    timing: Timing | None
+    savings: list[Saving]
+    remedies: Remedies = Field(exclude=True)

@@ -1,0 +1,26 @@
+"""Keeps a run to its deadline, by sharing out the time that is left as the estimates say."""
+
+import time
+
+from fsworkbench.preflight.builds import Schedule
+
+OUT_OF_TIME = "the time was up"
+_FOR_THE_END_S = 3
+
+
+class Clock:
+    """With no `time_s`, nothing is ever due."""
+
+    def __init__(self, time_s: float | None, schedule: Schedule) -> None:
+        self._ends_at = time_s and time.monotonic() + time_s - _FOR_THE_END_S - time_s / 50
+        self._planned_s = schedule.seconds
+
+    @property
+    def is_up(self) -> bool:
+        return bool(self._ends_at and time.monotonic() > self._ends_at)
+
+    def allot(self, estimated_s: float) -> float | None:
+        """When the next piece of work is due to end. What one leaves over goes to those after it."""
+        share = estimated_s / max(self._planned_s, estimated_s, 1e-9)
+        self._planned_s -= estimated_s
+        return self._ends_at and (now := time.monotonic()) + (self._ends_at - now) * share

@@ -1,0 +1,52 @@
+"""Block patterns on one file that is handed from step to step, which saves writing it again for each."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+
+from fsworkbench.engines.job import Totals
+from fsworkbench.errors import WorkbenchError
+from fsworkbench.host.direct_io import refuses_direct_io
+from fsworkbench.host.facts import free_bytes
+from fsworkbench.plan.benchmarks import REUSED_FILL_S, Blocks
+from fsworkbench.tasks.bench.blocks import BlockTrial
+from fsworkbench.tasks.bench.trial import Findings
+from fsworkbench.tasks.workspace import REUSED, Events, Workspace
+
+
+class ReusedTrial(BlockTrial):
+    """The workspace knows of the file only once it has been written without a break."""
+
+    def __init__(self, step: Blocks, workspace: Workspace, folder: Path) -> None:
+        (folder := workspace.path / REUSED).mkdir(exist_ok=True)
+        super().__init__(step, workspace, folder)
+
+    def prepare(self, seed: int) -> Events:
+        workspace = self.workspace
+        self.job = replace(self.job, seed=seed)
+        if self._step.makes_new_files or REUSED not in workspace.kept:
+            workspace.kept.pop(REUSED, None)
+            yield from self.empty_folder()
+            in_place = bool(workspace.stack) and not workspace.filesystem.copies_on_write
+            self.job = replace(self.job, file_bytes=self._step.reused_bytes(free_bytes(self.folder), in_place))
+        if self._step.takes_reused_file:
+            yield from self._write_file() if REUSED not in workspace.kept else ()
+            if not (size := self.job.paths[0].stat().st_size // self.job.block * self.job.block):
+                raise WorkbenchError("the file that it reuses is smaller than its block.")
+            self.job = replace(self.job, file_bytes=size)
+            (workspace.remount if self._step.remount else workspace.empty_own_cache)()
+
+    def _write_file(self) -> Events:
+        """Round the cache, or a flush of any length would follow the time that is allowed."""
+        wanted, workspace = self._step.size, self.workspace
+        buffered = self.job.cache != "direct" or workspace.compresses or workspace.filesystem.has_own_cache
+        buffered = buffered or refuses_direct_io(self.folder, may_write=True)
+        filling = self.filling("cold" if buffered else "direct")
+        yield from self.run_untimed(replace(filling, sync="dsync" * buffered, duration_s=REUSED_FILL_S))
+        yield from workspace.sync()
+        workspace.kept[REUSED] = ["small-file"] * (self.job.paths[0].stat().st_size < wanted / 3)
+
+    def findings(self, totals: Totals) -> Generator[None, None, Findings]:
+        found = yield from super().findings(totals)
+        found.warnings += self.workspace.kept.setdefault(REUSED, [])
+        return found

@@ -1,0 +1,72 @@
+"""What each codec would save, from records that are drawn from all the data and compressed in memory."""
+
+import math
+import os
+import subprocess
+import zlib
+from collections.abc import Callable
+from functools import partial
+from random import Random
+from statistics import fmean
+
+from fsworkbench.analysis.spread import t_95, variance
+from fsworkbench.host.quiet_reading import QuietReader
+from fsworkbench.host.tools import find_tool
+from fsworkbench.plan.units import KIB
+from fsworkbench.record.diagnosis import Saving
+from fsworkbench.tasks.diagnose.files import Stretch
+from fsworkbench.tasks.diagnose.governor import Governor
+
+_RECORD = 128 * KIB  # What Btrfs compresses at once, and by default ZFS too.
+_BLOCK = 4 * KIB
+_LEAST_RECORDS = 16
+_PROGRAMS = {"zstd:3": ("zstd", "-3", "--single-thread"), "lz4": ("lz4", "-1"), "lzo": ("lzop", "-1")}
+
+
+def _through(argv: tuple[str, ...], data: bytes) -> bytes:
+    """With none of the options that the operator's environment would add."""
+    return subprocess.run([*argv, "-c"], input=data, capture_output=True, env={}).stdout or data
+
+
+def _codecs() -> dict[str, Callable[[bytes], bytes]]:
+    found = {name: (path, *argv[1:]) for name, argv in _PROGRAMS.items() if (path := find_tool(argv[0]))}
+    return {name: partial(_through, argv) for name, argv in found.items()} | {"zlib:3": partial(zlib.compress, level=3)}
+
+
+def _blocks(size: int) -> int:
+    return -(-size // _BLOCK)
+
+
+def _record_of(stretch: Stretch, reader: QuietReader, rng: Random) -> bytes:
+    try:
+        fd = reader.open_file(stretch.path, stretch.inode, must_be_direct=False)
+    except OSError:
+        return b""
+    try:
+        at = rng.randrange(stretch.length) // _RECORD * _RECORD
+        return bytes(reader.read(fd, stretch.offset + at, min(_RECORD, stretch.length - at)))
+    except OSError:
+        return b""
+    finally:
+        os.close(fd)
+
+
+def estimate(drawn: list[Stretch], reader: QuietReader, governor: Governor, rng: Random) -> list[Saving]:
+    """A record of zeros is left out: it is a hole, or space that is only set aside, and would pass for a saving."""
+    codecs = _codecs()
+    saved: dict[str, list[float]] = {name: [] for name in codecs}
+    for stretch in drawn:
+        if not governor.has_time:
+            break
+        record = _record_of(stretch, reader, rng)
+        governor.rest(len(record))
+        for name, compress in codecs.items() if record.strip(b"\0") else ():
+            saved[name].append(max(1 - _blocks(len(compress(record))) / _blocks(len(record)), 0))
+    return [_saving(name, shares) for name, shares in saved.items() if len(shares) >= _LEAST_RECORDS]
+
+
+def _saving(codec: str, shares: list[float]) -> Saving:
+    """Records that agree prove little: a draw of n can miss a minority of 3 in n altogether."""
+    count = len(shares)
+    margin = max(t_95(count - 1) * math.sqrt(variance(shares) / count), 3 / count)
+    return Saving(codec=codec, space_saving=fmean(shares), margin=margin)

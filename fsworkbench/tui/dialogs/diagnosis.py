@@ -1,0 +1,80 @@
+"""A diagnosis as it goes, and then its verdict."""
+
+import asyncio
+from typing import ClassVar
+
+from rich.console import Group
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Footer
+
+from fsworkbench.analysis.look import bar
+from fsworkbench.analysis.verdicts.diagnosis import judge
+from fsworkbench.analysis.verdicts.text import as_text
+from fsworkbench.client import diagnosing
+from fsworkbench.errors import WorkbenchError, explain
+from fsworkbench.plan.units import format_duration
+from fsworkbench.tui.dialogs.question_forms import Examination
+from fsworkbench.tui.panels.page import Page
+from fsworkbench.tui.theme import colors, report_look
+
+_BAR_CELLS = 30
+
+
+class DiagnosisScreen(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "back")]
+
+    def __init__(self, asked: Examination) -> None:
+        super().__init__()
+        self._asked, self._page = asked, Page(id="diagnosis")
+        self._doing, self._is_wanted = ("starting", 0.0), True
+        self._outcome: Group | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self._page)
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._page.focus()
+        self._timer = self.set_interval(1, self._show)
+        self._examine()
+
+    def on_unmount(self) -> None:
+        self._is_wanted = False
+
+    async def on_resize(self) -> None:
+        await self._show()
+
+    def _note(self, text: str, share: float) -> None:
+        """In the thread that reads."""
+        if not self._is_wanted:
+            raise WorkbenchError("It was stopped.")
+        self._doing = text, share
+
+    @work
+    async def _examine(self) -> None:
+        try:
+            found = await asyncio.to_thread(diagnosing.diagnose, *self._asked, self._note)
+            self._outcome = Group(*list(as_text(judge(found), report_look()))[1:])
+        except (WorkbenchError, OSError) as error:
+            self._outcome = Group(Text(explain(error), colors().error))
+        self._timer.stop()
+        await self._show()
+
+    async def _show(self) -> None:
+        (path, time_s, rate), (text, share), palette = self._asked, self._doing, colors()
+        lines = [
+            Text(f"Diagnosis of {path}", f"bold {palette.accent}"),
+            Text(f"{diagnosing.promise(time_s, rate)}\n", palette.muted),
+            Text(f"{text.capitalize()}…"),
+            Text.assemble(
+                (bar(share, _BAR_CELLS), palette.primary),
+                (bar(1 - share, _BAR_CELLS), palette.panel),
+                f" at most {format_duration(round(time_s * (1 - share)))} left",
+            ),
+        ]
+        await self._page.show(self._outcome or Group(*lines))

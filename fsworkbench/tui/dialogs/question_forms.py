@@ -1,0 +1,103 @@
+"""The three questions that operators arrive with, each as one short form."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from fsworkbench.client import diagnosing
+from fsworkbench.errors import InputError
+from fsworkbench.plan.document import load_plan
+from fsworkbench.plan.target import Directory, Target
+from fsworkbench.plan.units import parse_time_limit
+from fsworkbench.preflight.deadline import in_time
+from fsworkbench.record.requests import Order
+from fsworkbench.tui.dialogs.form import Entry, Form
+from fsworkbench.tui.dialogs.target_forms import directory_entry, directory_named
+
+T = TypeVar("T")
+PROMISE = "Is this storage as good as promised?"
+LAYOUT = "Which layout for these disks?"
+SLOWNESS = "Why is this server slow, and would defrag or compression help?"
+NEEDS_DISKS = "Pick the disks first: space picks one, and v makes virtual ones."
+TIME = Entry("time", "A deadline, such as 20m. The plan is thinned to fit, and the review says how.")
+_CHECKS = ("quick-check", "server-check", "sustained-write", "steady-state", "capacity-check")
+_SERVERS = ("file-server", "backup-server", "database-host")
+_EXPECT = Entry("expect", "What was promised, such as: seq-read >= 500MB/s; rand-read >= 20k; commit < 10ms")
+
+
+class Examination(NamedTuple):
+    path: Path
+    time_s: float
+    rate: int
+
+
+def of_field(key: str, parse: Callable[[str], T], text: str) -> T:
+    """An error that starts with its key moves the form's focus there."""
+    try:
+        return parse(text)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
+
+
+def _preset_form(
+    title: str, key: str, presets: tuple[str, ...], target: Target | None, more: list[Entry]
+) -> Form[Order]:
+    path = [directory_entry(target)] if target is None or isinstance(target, Directory) else []
+
+    def vary(texts: dict[str, str]) -> tuple[str, list[Entry]]:
+        chosen = Entry(key, load_plan(name := texts.get(key, presets[0])).description, name, presets[0], presets)
+        rest = [replace(entry, value=texts.get(entry.key, "")) for entry in (*path, *more)]
+        return title if path else f"{title} ({target})", [chosen, *rest]
+
+    def accept(texts: dict[str, str]) -> Order:
+        if path and texts[key] == "server-check":
+            raise InputError(f"This one is for bare disks. {NEEDS_DISKS}")
+        expect = [text.strip() for text in re.split(r";|,(?!\d{3})", texts.get("expect", "")) if text.strip()]
+        try:
+            plan = load_plan(texts[key], expect=expect)
+        except InputError as error:
+            raise InputError(str(error).partition(": ")[2]) from None
+        where = directory_named(texts["path"] or path[0].default) if path or not target else target
+        order = Order(plan=plan, target=where, preset=[texts[key], *(w for one in expect for w in ("--expect", one))])
+        if not texts["time"]:
+            return order
+        order.preset += ["--time", texts["time"]]
+        return of_field("time", lambda text: in_time(order, parse_time_limit(text)), texts["time"])
+
+    return Form(*vary({}), accept, vary)
+
+
+def promise_form(target: Target | None) -> Form[Order]:
+    return _preset_form(PROMISE, "check", _CHECKS, target, [_EXPECT, TIME])
+
+
+def layout_form(target: Target) -> Form[Order]:
+    return _preset_form(LAYOUT, "use", _SERVERS, target, [TIME])
+
+
+def slowness_form() -> Form[Examination]:
+    entries = [
+        Entry(
+            "path",
+            "A folder on the slow filesystem. It is only read, and no access time moves.",
+            default=str(Path.cwd()),
+        ),
+        Entry("time", "It takes at most this long.", default=diagnosing.USUAL_TIME),
+        Entry(
+            "rate",
+            "It reads no faster, and slows down further when others have to wait.",
+            default=diagnosing.USUAL_RATE,
+        ),
+    ]
+
+    def accept(texts: dict[str, str]) -> Examination:
+        path, time, rate = (texts[entry.key] or entry.default for entry in entries)
+        return Examination(
+            diagnosing.folder_to_diagnose(path),
+            of_field("time", parse_time_limit, time),
+            of_field("rate", diagnosing.parse_cap, rate),
+        )
+
+    return Form(SLOWNESS, entries, accept)

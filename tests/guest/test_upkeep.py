@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import pytest
+
+from tests.rig import BRIEF
+from tests.upkeep import STEPS, assert_failed_rebuilt_and_scrubbed, assert_projected
+
+THOROUGH = [pytest.mark.thorough]
+
+
+@pytest.mark.parametrize(
+    "raid", ["raid5", *(pytest.param(raid, marks=THOROUGH) for raid in ("raid1", "raid10", "raid6"))]
+)
+def test_an_md_member_is_failed_rebuilt_and_scrubbed_and_the_time_is_projected_to_the_whole_disks(rig, lab, raid):
+    disks = lab.disks({"raid1": 2, "raid5": 3}.get(raid, 4))
+    run = rig.run(rig.plan(*STEPS, layout={"volume": "md", "raid": raid, "use": "128M"}), *rig.erasing(*disks))
+    assert_projected(assert_failed_rebuilt_and_scrubbed(run, disks[-1]), 384 / 128)
+    lab.assert_clean(*disks)
+
+
+@pytest.mark.parametrize("raid", ["raidz1", pytest.param("mirror", marks=THOROUGH)])
+def test_a_zfs_member_is_failed_rebuilt_and_scrubbed(rig, lab, raid):
+    disks = lab.disks(2 if raid == "mirror" else 3)
+    run = rig.run(
+        rig.plan(*STEPS, layout={"filesystem": "zfs", "volume": "native", "raid": raid}), *rig.erasing(*disks)
+    )
+    assert_failed_rebuilt_and_scrubbed(run, disks[-1])
+    lab.assert_clean(*disks)
+
+
+def test_a_benchmark_runs_while_md_rebuilds_at_the_speed_that_it_is_held_to(rig, lab):
+    disks = lab.disks(2)
+    slowly = {"sync_speed_min": 1000, "sync_speed_max": 1000}
+    layout = {"volume": "md", "raid": "raid1", "use": "32M", "resync": "skip", "tune": slowly}
+    steps = {"task": "degrade", "size": 0}, {"task": "rebuild", "size": 0, "wait": False}, BRIEF | {"size": "2M"}
+    _, beside, rebuilt = rig.run(rig.plan(*steps, layout=layout), *rig.erasing(*disks))["results"]
+    assert (beside["state"], "upkeep-over" in beside["warnings"]) == ("rebuilding", False)
+    assert rebuilt["metrics"]["elapsed_s"] == pytest.approx(32 * 1024 / 1000, rel=0.4)
+    lab.assert_clean(*disks)
+
+
+def test_the_server_check_names_the_slow_disk_and_records_what_the_disks_say_of_themselves(rig, lab):
+    disks = [*lab.disks(1), lab.disk("slow0"), lab.disk("ssd0"), lab.disk("nvme0")]
+    step = BRIEF | {
+        "workload": "raw-read",
+        "disk": "each",
+        "size": "16M",
+        "duration": "2s",
+        "engine": "builtin",
+        "depth": 1,
+    }
+    run = rig.run(rig.plan(step, verdict="server-check"), *rig.erasing(*disks))
+    print(rig.call("show", "last").stdout)
+    assert run["verdicts"][0]["answer"].startswith(f"{Path(disks[1]).name} is the odd one out.")
+    for before, after in zip(run["host"]["disks"], run["host"]["disks_after"], strict=True):
+        assert before["firmware"] and before["write_cache"] == "write back"
+        assert before.get("smart", {}).keys() == after.get("smart", {}).keys()
+    assert run["host"]["disks"][2]["links"][0]["kind"] == "SATA"
+    assert run["host"]["disks_after"][3]["smart"]["uncorrectable"] == 0

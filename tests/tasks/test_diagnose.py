@@ -1,0 +1,142 @@
+"""`diagnose` on four filesystems: healthy, fragmented, nearly full and busy. The disk under them has to seek."""
+
+import os
+import re
+import shlex
+import subprocess
+import time
+import zlib
+from pathlib import Path
+
+import pytest
+
+from tests import fake_disk
+from tests.rig import AS_NOBODY, COMMAND, KIB, MIB, in_pieces, sh, write_synced
+
+TEXT = b"".join(b"%d GET /index.html 200 %d\n" % (line, line % 97) for line in range(150_000))[: 4 * MIB]
+
+
+def server(rig, filesystem="ext4", torn=0, text=0, size=320, options=()):
+    (device,) = fake_disk.attach(rig, size=size, speeds=[100], seek_ms=4)
+    sh(f"mkfs.{filesystem}", *("-E", "lazy_itable_init=0,nodiscard", "-b", 4096) * (filesystem == "ext4"), device)
+    point = rig.mount(device, "-o", ",".join(["strictatime", *options]))
+    (folder := point / "a b").mkdir()
+    for number in range(6):
+        write_synced(folder / f"whole{number}", TEXT if number < text else os.urandom(4 * MIB))
+    for number in range(torn):
+        in_pieces(folder / f"torn{number}", 64)
+    sh("sync", "--file-system", point)
+    return point, Path(device).name
+
+
+def diagnose(rig, point, *options, time="20s"):
+    found = rig.json("diagnose", point, "--time", time, *options)
+    print(found["verdict"], found["metrics"])
+    return found, found["verdict"]
+
+
+def counters(disk):
+    fields = Path("/sys/block", disk, "stat").read_text().split()
+    return {"read": int(fields[2]) * 512, "writes": int(fields[4]), "flushes": int(fields[15])}
+
+
+def times(point):
+    return sh("stat", "--format=%x %y %z", point, point / "a b", *(point / "a b" / f"whole{n}" for n in range(6)))
+
+
+def test_a_healthy_filesystem_is_cleared_and_nothing_is_written_flushed_or_touched(rig):
+    point, disk = server(rig)
+    stamps, before = times(point), counters(disk)
+    found, verdict = diagnose(rig, point, time="8s")
+    assert (verdict["outcome"], verdict["advice"]) == ("good", [])
+    assert verdict["answer"] == "No cause was found. It is not fragmentation. Compression would not help."
+    assert (found["metrics"]["files"], found["metrics"]["elapsed_s"] < 8) == (6, True)
+    assert (counters(disk)["writes"], counters(disk)["flushes"]) == (before["writes"], before["flushes"])
+    assert times(point) == stamps
+    assert not rig.home.exists()
+
+
+def test_fragmented_files_are_blamed_with_the_gain_and_the_command_that_cures_them(rig):
+    point, _ = server(rig, torn=6)
+    found, verdict = diagnose(rig, point)
+    # 64 seeks of 4 ms for each 4 MiB, which take 42 ms by themselves, in half of the data.
+    assert verdict["causes"] == ["fragmentation"]
+    assert found["metrics"]["fragmented_bytes_share"] == pytest.approx(0.5, abs=0.01)
+    assert found["metrics"]["fragmented_read_bytes_per_s"] == pytest.approx(4 * MIB / 0.298, rel=0.3)
+    assert 0.5 < found["metrics"]["defrag_gain"] < 0.8
+    sh(*shlex.split(verdict["advice"][0]["command"]))
+    sh("sync", "--file-system", point)
+    assert "It is not fragmentation." in diagnose(rig, point, time="10s")[1]["answer"]
+
+
+def test_a_nearly_full_filesystem_is_told_how_much_to_free(rig):
+    point, _ = server(rig, size=96)
+    space = os.statvfs(point)
+    sh("fallocate", "--length", space.f_bavail * space.f_frsize - 3 * MIB, point / "hog")
+    found, verdict = diagnose(rig, point, time="6s")
+    assert "full" in verdict["causes"]
+    assert found["metrics"]["fill"] == pytest.approx(
+        int(sh("df", "--output=pcent", point).split()[-1][:-1]) / 100, abs=0.01
+    )
+    assert re.match(r"Free 1\d MiB", verdict["advice"][0]["text"])
+
+
+def test_a_busy_filesystem_is_told_with_its_load(rig):
+    point, _ = server(rig)
+    job = "--name=load", "--rw=randread", "--direct=1", "--size=4M", "--time_based", "--runtime=60", "--thread"
+    load = rig.spawn("fio", *job, f"--filename={point}/a b/whole0", stdout=subprocess.DEVNULL)
+    time.sleep(1.5)
+    found, verdict = diagnose(rig, point, time="10s")
+    assert verdict["causes"] == ["busy"]
+    assert found["metrics"]["mean_request_s"] == pytest.approx(0.004, rel=0.6)
+    assert found["metrics"]["ops_per_s"] == pytest.approx(250, rel=0.5)
+    assert load.poll() is None
+
+
+def test_when_others_begin_to_wait_it_reads_far_less(rig):
+    point, disk = server(rig, torn=6)
+    command = rig.spawn(*COMMAND, "diagnose", point, "--time=16s", "--json", stdout=-1, stderr=-1, text=True)
+    while "free space" not in command.stderr.readline():
+        assert command.poll() is None
+    job = "--name=load", "--rw=randread", "--direct=1", "--size=4M", "--time_based", "--runtime=60", "--thread"
+    rig.spawn("fio", *job, f"--filename={point}/a b/whole0", stdout=subprocess.DEVNULL)
+    before = counters(disk)["read"]
+    assert int(re.search(r'"backoffs": (\d+)', command.stdout.read())[1]) > 0
+    assert counters(disk)["read"] - before < 48 * MIB  # Left alone, it reads all the files, and the load reads too.
+
+
+def test_the_rate_holds(rig):
+    point, disk = server(rig, torn=2)
+    before = counters(disk)["read"]
+    diagnose(rig, point, "--rate", "1MB/s", time="8s")
+    assert MIB < counters(disk)["read"] - before < 8e6
+
+
+def test_the_saving_is_that_of_the_data_and_on_btrfs_comes_with_its_catch(rig):
+    point, _ = server(rig, "btrfs", text=3)
+    sh("btrfs", "subvolume", "snapshot", "-r", point, point / "yesterday")
+    found, verdict = diagnose(rig, point)
+    record = TEXT[2 * MIB :][: 128 * KIB]
+    (saving,) = (one for one in found["savings"] if one["codec"] == "zlib:3")
+    assert saving["space_saving"] == pytest.approx((1 - len(zlib.compress(record, 3)) / len(record)) / 2, abs=0.13)
+    assert found["metrics"]["files"] == 6
+    assert "-czstd" in verdict["advice"][0]["command"]
+    assert "unshares snapshots" in verdict["advice"][0]["catch"]
+
+
+def test_data_that_is_not_yet_written_out_is_not_flushed_by_reading_it(rig):
+    point, disk = server(rig, options=["commit=300"])
+    for number in range(6):
+        with open(point / "a b" / f"whole{number}", "r+b") as file:
+            file.write(TEXT)
+    before = counters(disk)["writes"]
+    diagnose(rig, point, time="4s")
+    assert counters(disk)["writes"] == before
+
+
+def test_another_user_is_refused_where_an_access_time_would_move_and_tmpfs_cannot_tell(rig):
+    point, _ = server(rig)
+    assert "access time" in rig.call("diagnose", point, code=3, prefix=AS_NOBODY).stderr
+    (memory := rig.mount("tmpfs", "-t", "tmpfs")).joinpath("file").write_bytes(TEXT)
+    _, verdict = diagnose(rig, memory, time="3s")
+    assert (verdict["outcome"], "Cannot tell" in verdict["answer"]) == ("unsure", True)

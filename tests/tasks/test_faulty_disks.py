@@ -1,0 +1,98 @@
+"""The checks that buyers run, each on a device that was made to have the fault, and on one that was not."""
+
+from pathlib import Path
+
+import pytest
+
+from tests import fake_disk
+from tests.rig import MIB
+
+
+def check(rig, preset, disks, *settings, code=0):
+    arguments = [word for setting in settings for word in ("--set", setting)]
+    run = rig.run(preset, *rig.erasing(*disks), *arguments, code=code)
+    (verdict,) = run["verdicts"]
+    print(verdict, [result["metrics"] for result in run["results"]])
+    assert " ".join(verdict["answer"].split()) in " ".join(rig.call("show", "last").stdout.split())
+    return verdict, run["results"]
+
+
+@pytest.mark.parametrize(
+    ("traits", "size", "how"),
+    [({}, None, "writes over its own start"), ({"loses": True}, None, "loses the rest"), ({}, "32M", "writes over")],
+)
+def test_a_fake_capacity_is_found_with_the_real_one(rig, traits, size, how):
+    disks = fake_disk.attach(rig, size=256, real_size=64, **traits)
+    verdict, (result,) = check(rig, "capacity-check", disks, *[f"step.size={size}"] * bool(size), code=1)
+    assert verdict["causes"] == ["fake"]
+    assert f"claims 256 MiB, holds about {63 if traits else 64} MiB, and {how}" in verdict["answer"]
+    assert result["metrics"]["checked_bytes"] == (32 if size else 254) * MIB
+
+
+def test_a_real_capacity_passes_and_the_disks_are_left_blank(rig):
+    disks = [rig.loop(32 * MIB), rig.loop(48 * MIB)]
+    verdict, (result,) = check(rig, "capacity-check", disks)
+    assert (verdict["outcome"], result["metrics"]["good_bytes"]) == ("good", 76 * MIB)
+    assert result["metrics"]["device_read_bytes"] >= 76 * MIB
+    assert [rig.disk(disk)["state"] for disk in disks] == ["blank"] * 2
+
+
+def test_a_disk_that_refuses_writes_part_of_the_way_is_told_with_the_place(rig):
+    verdict, _ = check(rig, "capacity-check", fake_disk.attach(rig, size=64, bad_from=40), code=1)
+    assert verdict["outcome"] == "bad"
+    assert "failed at 40 MiB: Input/output error" in verdict["evidence"][0]
+
+
+def test_in_a_directory_the_capacity_check_leaves_a_tenth_free_and_no_file_behind(rig):
+    point, _ = rig.filesystem("ext4", size=64 * MIB)
+    run = rig.run("capacity-check", "--dir", point)
+    metrics = run["results"][0]["metrics"]
+    assert 0.86 < metrics["good_bytes"] / metrics["claimed_bytes"] <= 0.9
+    assert [one.name for one in point.iterdir()] == ["lost+found"]
+
+
+def test_the_end_of_a_write_cache_is_found_with_the_speed_after_it(rig):
+    disks = fake_disk.attach(rig, size=256, speeds=[40], cache=128, after=8)
+    settings = "step.sequential.stop_after=8s", "step.random.stop_after=1s"
+    verdict, (result, _) = check(rig, "sustained-write", disks, *settings)
+    assert verdict["causes"] == ["write-cache"]
+    assert result["metrics"]["burst_bytes"] == pytest.approx(128 * MIB, rel=0.25)
+    assert result["metrics"]["sustained_bytes_per_s"] == pytest.approx(8e6, rel=0.3)
+
+
+def test_random_writes_that_collapse_into_stalls_are_called_shingled(rig):
+    disks = fake_disk.attach(rig, size=256, speeds=[30], shingle_cache=64)
+    verdict, _ = check(rig, "sustained-write", disks, "step.stop_after=9s")
+    assert verdict["causes"] == ["shingled"]
+
+
+def test_a_disk_that_keeps_its_speed_gets_no_blame_and_no_promise(rig):
+    verdict, _ = check(rig, "sustained-write", fake_disk.attach(rig, speeds=[15]), "step.stop_after=6s")
+    assert (verdict["outcome"], verdict["causes"]) == ("good", [])
+    assert any("proves nothing" in doubt for doubt in verdict["doubts"])
+
+
+def test_the_steady_state_is_the_speed_after_the_fall_and_an_expectation_is_held_against_that(rig):
+    disks = fake_disk.attach(rig, size=64, speeds=[20], cache=150, after=4)
+    settings = ["--set", "step.rounds.duration=1s", "--set", "step.rounds.block=128K", "--set", "step.rounds.depth=4"]
+    run = rig.run("steady-state", *rig.erasing(*disks), *settings, "--expect", "rounds < 4.5MB/s")
+    rounds = [result["metrics"]["write_bytes_per_s"] for result in run["results"] if result["step"] == 3]
+    assert len(rounds) > 5
+    assert rounds[-5:] == pytest.approx([4e6] * 5, rel=0.25)
+    assert [verdict["causes"] for verdict in run["verdicts"]] == [["falls"], []]
+
+
+def test_the_slow_disk_is_named_and_nothing_else_is_blamed(rig):
+    disks = fake_disk.attach(rig, size=32, speeds=[10, 4, 10])
+    verdict, results = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY)
+    assert verdict["answer"] == f"{Path(disks[1]).name} is the odd one out."
+    assert [len(result["disks"]) for result in results] == [1, 1, 1, 3] * 3
+
+
+def test_disks_on_one_narrow_bus_are_told_to_share_a_bottleneck(rig):
+    disks = fake_disk.attach(rig, size=32, speeds=[10, 10], bus=11)
+    verdict, _ = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY)
+    assert verdict["causes"] == ["shared-bottleneck"]
+
+
+BRIEFLY = "step.size=8M", "step.duration=1s", "step.repeats=1"
