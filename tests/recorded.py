@@ -4,6 +4,7 @@ from fsworkbench.layouts.site import NO_RUN_YET
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.target import parse_virtual
 from fsworkbench.preflight.builds import draw_up
+from fsworkbench.preflight.proposals import dangers
 from fsworkbench.preflight.schedule import empty_schedule
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, new_run_id
@@ -25,7 +26,7 @@ def record(home, speeds, host=HOST, warnings=lambda **_: [], **plan):
     (folder := RunFolder(home / "runs" / new_run_id())).path.mkdir(parents=True)
     folder.plan.write_text(plan.to_toml())
     start = events.RunStarted(
-        **plan.model_dump(include={"title", "description", "metric"}),
+        **plan.model_dump(include={"title", "description", "metric", "verdict"}),
         id=folder.id,
         target=str(target),
         conditions=[],
@@ -40,9 +41,10 @@ def record(home, speeds, host=HOST, warnings=lambda **_: [], **plan):
     for index, build in enumerate(builds):
         keys = build.place.layout.model_dump(mode="json") | {"disks": build.place.members}
         writer.emit(events.BuildStarted(build=index))
-        writer.emit(
-            events.BuildReady(path="/mnt", filesystem=keys["filesystem"], mount_options="rw", devices=[], params=keys)
-        )
+        shape = build.place.shape
+        safety = {"usable_bytes": shape.usable_bytes, "failures_survived": shape.survives}
+        mount = {"path": "/mnt", "filesystem": keys["filesystem"], "mount_options": "rw", "devices": []}
+        writer.emit(events.BuildReady(**mount, **safety, params=keys, dangers=dangers(build.place, [])))
         for info, planned in zip((one for one in steps if one.build == index), build.steps, strict=True):
             step = planned.swept.step
             where = {"layout": build.info.label, "round": build.info.round}

@@ -19,6 +19,7 @@ from fsworkbench.analysis.scan_report import ScanDetails, VolumePicture
 from fsworkbench.analysis.sections import Analysis
 from fsworkbench.analysis.table import Section
 from fsworkbench.analysis.text_table import TextTable
+from fsworkbench.analysis.verdicts import expectations
 from fsworkbench.analysis.verdicts.judgement import Judgement
 from fsworkbench.analysis.verdicts.text import as_text
 from fsworkbench.analysis.view import View
@@ -61,12 +62,14 @@ def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LO
 
 def _answer(run: Run, verdicts: list[Judgement], look: Look) -> Iterator[RenderableType]:
     """A plan that asks a question gets its answer alone. The warnings are among the doubts."""
+    answers = [one.verdict for one in verdicts if one.verdict.about != expectations.ABOUT]
     for at, one in enumerate(verdicts):
-        yield from as_text(one, look, titled=bool(at) or verdicts[0].verdict.about != run.state.start.title)
-    told = {step.reason for step in run.state.steps if step.checks or step.info.task == "capacity"} - {""}
-    yield from (
-        _note(note, look) for note in notes([run], []) if not any(text.rstrip(".") in note.text for text in told)
-    )
+        yield from as_text(one, look, titled=bool(at) or len(answers) != 1)
+    said = " ".join(text for one in answers for text in (one.answer, *one.evidence))
+    judged = {step.reason.rstrip(".") for step in run.state.steps if step.checks or step.info.task == "capacity"} - {""}
+    for note in notes([run], []):
+        if note.text not in said and not (note.tone == "error" and any(text in note.text for text in judged)):
+            yield _note(note, look)
     yield Text(look.to_see_figures, look.muted)
 
 

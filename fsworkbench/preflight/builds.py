@@ -40,6 +40,7 @@ class Build:
     actions: list[Action] = field(default_factory=list)
     estimate: Estimate = field(default_factory=Estimate)
     spare: Disk | None = None
+    is_left_out: bool = False
 
     @property
     def disk_count(self) -> int:
@@ -172,7 +173,7 @@ def _in_rounds(builds: list[Build], plan: Plan) -> list[Build]:
 def _left_out(build: Build, beyond: dict[str, str]) -> Build:
     if build.info.label not in beyond:
         return build
-    return replace(build, steps=[replace(one, skip_reason=NOT_ASKED_FOR) for one in build.steps], flaw="")
+    return replace(build, steps=[replace(one, skip_reason=NOT_ASKED_FOR) for one in build.steps], is_left_out=True)
 
 
 def _is_raw(swept: SweptStep) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
 
 from fsworkbench.errors import InputError
 from fsworkbench.layouts.site import NO_RUN_YET
@@ -25,7 +26,7 @@ def in_time(order: Order, time_s: float) -> Order:
     fitter = _Fitter(order.plan, order.target, time_s * _PLANNED_SHARE)
     plan, time = fitter.fitted(), format_duration(time_s)
     if (least_s := fitter.seconds(plan)) > fitter.most_s:
-        least = format_duration(least_s / _PLANNED_SHARE + 1)
+        least = format_duration(max(least_s / _PLANNED_SHARE + 1, time_s * 1.3))
         raise InputError(f"Even at its thinnest, the plan does not fit in {time} on this target. Give it {least}.")
     changes = "; ".join(_changes(order.plan, plan))
     notice = f"Thinned to fit in {time}: {changes}." if changes else f"It fits in {time} as it is."
@@ -45,7 +46,7 @@ class _Fitter:
     def seconds(self, plan: Plan) -> float:
         """Without end for a plan that thinning has broken."""
         try:
-            plan.check()
+            plan.expectations()
             schedule = self._draw(plan)
         except InputError:
             return math.inf
@@ -69,8 +70,19 @@ class _Fitter:
         yield thinning.without_resync(self._plan)
         for repeats in (3, 2, 1):
             yield thinning.with_repeats(self._plan, repeats)
+        yield from self._shorter_lists(longer_than=4)
         yield from self._smaller(least_s=0.5, least_bytes=8 * MIB)
-        yield from thinning.with_fewer_values(self._plan)
+        yield from self._shorter_lists(longer_than=2)
+        yield from thinning.with_fewer_layouts(self._plan)
+        yield from self._shorter_lists(longer_than=1)
+        yield from self._smaller(least_s=0.5, least_bytes=8 * MIB)
+        yield from thinning.with_fewer_steps(self._plan)
+
+    def _shorter_lists(self, longer_than: int) -> Iterator[Plan]:
+        before = None
+        while before is not self._plan:
+            for place in thinning.long_lists(before := self._plan, longer_than):
+                yield thinning.with_shorter_list(self._plan, *place)
 
     def _smaller(self, least_s: float, least_bytes: int) -> Iterator[Plan]:
         plan = self._plan
@@ -126,5 +138,5 @@ def _text(value: object) -> str:
 
 
 def _numbers(numbers: list[int]) -> str:
-    is_a_run = numbers[2:] and numbers[-1] - numbers[0] == len(numbers) - 1
-    return f"{numbers[0]} to {numbers[-1]}" if is_a_run else ", ".join(map(str, numbers))
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda one: one[1] - one[0])]
+    return ", ".join(f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs)

@@ -39,7 +39,8 @@ def _idle_steps(schedule: Schedule) -> Iterator[str]:
     for (number, task), found in reasons.items():
         # A step for each filesystem is the usual way to name their codecs.
         if all(found) and not (task == "compress" and task in running and set(found) == {NOT_ASKED_FOR}):
-            causes = ["its `only` fits no layout here" if why == NOT_ASKED_FOR else why for why in dict.fromkeys(found)]
+            told = [why for why in dict.fromkeys(found) if why != NOT_ASKED_FOR] or [NOT_ASKED_FOR]
+            causes = ["its `only` fits no layout here" if why == NOT_ASKED_FOR else why for why in told]
             yield f"Step {number} ({task}) will not run: {'; '.join(causes)}."
 
 

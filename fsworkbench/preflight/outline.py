@@ -27,6 +27,7 @@ def requests(schedule: Schedule) -> list[str]:
 def work(schedule: Schedule) -> Iterator[str]:
     for build in schedule.builds:
         cause = build.flaw or ("it is done" if build.live_steps else "no step applies")
+        cause = "this machine cannot" if build.is_left_out else cause
         yield build.info.title if build.actions else f"{build.info.title}: not built, since {cause}"
         yield from (f"  $ {command}" for command in build.commands())
         for step in build.steps:

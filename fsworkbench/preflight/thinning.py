@@ -7,7 +7,7 @@ from fsworkbench.plan.fields import Table, listed
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.ranges import with_ranges_listed
 from fsworkbench.plan.steps import Step
-from fsworkbench.plan.sweep import combinations, sweep_layout, sweep_step, swept_keys
+from fsworkbench.plan.sweep import sweep_layout, sweep_step, swept_keys
 from fsworkbench.plan.units import GIB, MIB, is_relative, parse_duration, parse_size, spell_size, split_quantity
 
 _LEAST_USE_BYTES = GIB
@@ -121,26 +121,46 @@ def _less(key: str, value: object, share: float, least_s: float, least_bytes: in
         return spell_size(size) if size < parse_size(value) else None
     if key in ("files", "churn"):
         less = max(float(f"{float(str(value)) * share:.2g}"), _LEAST_FILES if key == "files" else 1)
-        return (int(less) if less.is_integer() else less) if less < float(str(value)) else None
+        return (int(less) if less == int(less) else less) if less < float(str(value)) else None
     return None
 
 
-def with_fewer_values(plan: Plan) -> Iterator[Plan]:
-    """The longest list loses every other value, but keeps its ends. At last, whole layouts and steps go."""
-    while True:
-        tables = {
-            section: [with_ranges_listed(one, "") for one in getattr(plan, section)] for section in ("step", "layout")
-        }
-        lists = [(table, key) for section in tables.values() for table in section for key in swept_keys(table)]
-        table, key = max(lists, key=lambda one: len(one[0][one[1]]), default=(Table({"": []}), ""))
-        if len(values := table[key]) > 2:
-            table[key] = [*values[:-1:2], values[-1]]
-        elif sum(len(combinations(one, "")) for one in tables["layout"]) > 2 and tables["layout"][1:]:
-            del tables["layout"][-1]
-        elif len(values) == 2:
-            table[key] = values[0]
-        elif last := next((section for section in ("layout", "step") if tables[section][1:]), None):
-            del tables[last][-1]
-        else:
-            return
-        yield (plan := _with(plan, **tables))
+def long_lists(plan: Plan, longer_than: int) -> list[tuple[str, int, str]]:
+    """The section, table and key of each, longest first. Disks alone say nothing without all of them together."""
+    lengths = {
+        (section, at, key): len(table[key])
+        for section in ("step", "layout")
+        for at, table in enumerate(with_ranges_listed(one, "") for one in getattr(plan, section))
+        for key in swept_keys(table)
+        if len(table[key]) > longer_than and key != "disk"
+    }
+    return sorted(lengths, key=lengths.__getitem__, reverse=True)
+
+
+def with_shorter_list(plan: Plan, section: str, at: int, key: str) -> Plan:
+    """It loses every other value but keeps its ends, or of two keeps the first."""
+    tables = list(getattr(plan, section))
+    values = with_ranges_listed(tables[at], "")[key]
+    tables[at] = tables[at] | {key: [*values[:-1:2], values[-1]] if values[2:] else values[0]}
+    return _with(plan, **{section: tables})
+
+
+def with_fewer_layouts(plan: Plan) -> Iterator[Plan]:
+    """The last go first, so that what is left keeps its number."""
+    return (_with(plan, layout=plan.layout[:count]) for count in range(len(plan.layout) - 1, 0, -1))
+
+
+def with_fewer_steps(plan: Plan) -> Iterator[Plan]:
+    """Each takes along the charts, and the layouts' own keys, that name it."""
+    for count in range(len(plan.step) - 1, 0, -1):
+        gone = {str(table.get("name")).lower() for table in plan.step[count:]}
+        charts = [chart for chart in plan.chart if not gone & set(map(str.lower, listed(chart.get("step", []))))]
+        own = [
+            {key: one for key, one in _layouts_of(table)[0].steps.items() if key.rpartition(".")[0] not in gone}
+            for table in plan.layout
+        ]
+        layouts = [
+            table | ({"steps": steps} if "steps" in table else {})
+            for table, steps in zip(plan.layout, own, strict=True)
+        ]
+        yield _with(plan, step=plan.step[:count], chart=charts, layout=layouts)

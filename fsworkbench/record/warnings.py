@@ -12,7 +12,7 @@ WARNINGS = {
     "small-file": "The disks were too slow or too full for the whole file. A cache of their own may hold much of it.",
     "upkeep-over": "The rebuild or scrub ended before the repeat did, so only a part was measured beside it.",
     "beside-benchmarks": "Benchmarks ran meanwhile. They slowed it, and their traffic and CPU time are in its figures.",
-    "rough-projection": "It took under 10 s, much of that to start and end, so the projected time may be far too long.",
+    "rough-projection": "A rebuild or scrub of under 10 s is mostly start and end, so its projection may be far off.",
     "background-io": "Something else was using the disks: another program, a resync, or a filesystem's own upkeep.",
     "merged": "The cache joined the random writes into far fewer requests, so these are not the disks' own IOPS.",
     "burst": "The speed fell and stayed down, so the mean depends on the length of the run. See the sustained speed.",

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,15 @@ def test_every_preset_runs(rig, preset):
     assert {step["status"] for step in run["steps"] if step["reason"] != NOT_ASKED_FOR} == {"done"}
 
 
+@pytest.mark.parametrize("preset", ["backup-server", "database-host", "file-server"])
+def test_a_layout_preset_builds_what_suits_the_disks_and_ranks_it_with_its_rebuild(rig, preset):
+    run = rig.run(preset, "--scale", "quick", *rig.virtual("2x512M"))
+    assert {step["status"] for step in run["steps"] if step["reason"] != NOT_ASKED_FOR} == {"done"}
+    assert {mount["failures_survived"] for mount in run["host"]["mounts"]} == {1}
+    shown = rig.call("show", "last").stdout
+    assert re.search(r"btrfs raid1 \(2 disks\) .* 512 MiB +1 .*≈ ", shown), shown
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
@@ -58,6 +68,8 @@ def test_every_preset_runs(rig, preset):
         (["run", "demo", "--virtual", "lots", "--json"], 2, "like 1G or 4x2G"),
         (["run", "demo", "--dir", "/no/such/folder"], 3, "does not exist"),
         (["run", "demo", "--disk", "/no/such/disk"], 3, "is not a disk"),
+        (["run", "server-check", "--dir", "."], 2, "try quick-check"),
+        (["diagnose", "/no/such/folder"], 2, "does not exist"),
         (["scan", "/no/such/folder", "--json"], 2, "does not exist"),
         (["show", "last", "--json"], 2, "There are no runs"),
     ],

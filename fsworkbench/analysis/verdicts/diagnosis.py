@@ -17,7 +17,7 @@ _SLOW_REQUEST_S = 0.005
 _FULL, _ROOMY = 0.9, 0.8
 _WORTH_A_DEFRAG = 0.1
 _WORTH_A_CODEC = 0.15
-_LITTLE_FRAGMENTED = 0.02
+_WORST_SEEK_S, _HARD_DISK_BYTES_PER_S = 0.012, 150e6
 _PRESSED = 0.25
 
 
@@ -125,8 +125,10 @@ class _Doctor:
             return _Finding(f"The fragments of its files are not known: {cause}."), "unknown"
         files = counted(int(metrics["files"]), "file")
         told = f"In {files} of {text('file_bytes')}, {format_share(share)} of the data is fragmented."
-        if not timing:
-            little = share < _LITTLE_FRAGMENTED
+        breaks = metrics["fragments"] - metrics["whole_files"] - metrics["fragmented_files"]
+        little = breaks * _WORST_SEEK_S < _WORTH_A_DEFRAG * metrics["file_bytes"] / _HARD_DISK_BYTES_PER_S
+        told += " Its fragments are too few to matter, even on a hard disk." * (little and bool(breaks))
+        if little or not timing:
             return _Finding(told + " Too few like files could be timed." * (not little)), "no" if little else "unknown"
         told += (
             f" It read at {text('fragmented_read_bytes_per_s')}, against {text('contiguous_read_bytes_per_s')} "

@@ -1,0 +1,68 @@
+"""`--time`: the thinning, what is said of it, and that it holds where the estimate is wrong."""
+
+import pytest
+
+from fsworkbench.plan.document import load_plan, preset_paths
+from fsworkbench.plan.target import parse_virtual
+from fsworkbench.preflight.builds import draw_up
+from fsworkbench.preflight.deadline import in_time
+from fsworkbench.preflight.schedule import empty_schedule
+from fsworkbench.record.requests import Order
+from tests import fake_disk
+from tests.rig import BRIEF, sh
+
+TARGET = parse_virtual("4x200G")
+
+
+@pytest.mark.parametrize("preset", preset_paths())
+def test_every_preset_can_be_fitted_to_two_minutes(preset):
+    order = in_time(Order(plan=load_plan(preset), target=TARGET), 120)
+    assert 0 < draw_up(order.plan, empty_schedule(TARGET, [], "ID"), False).seconds <= 120
+    assert order.notices[0].startswith("It fits" if order.plan == load_plan(preset) else "Thinned")
+
+
+def test_repeats_go_first_and_what_is_swept_stays(user):
+    step = {"task": "bench", "size": ["64M", "128M"], "duration": "10s", "repeats": 20}
+    arguments = "run", user.plan(step), "--virtual", "1G", "--dry-run", "--time"
+    assert "Thinned to fit in 2 min: repeats 20 → 4 (step 1)." in user.json(*arguments, "2m")["notices"]
+    (notice,) = (one for one in user.json(*arguments, "40s")["notices"] if "Thinned" in one)
+    assert ("duration 10s →" in notice, "size" in notice) == (True, False)
+
+
+@pytest.mark.parametrize(("time", "words"), [("20", "has no unit"), ("soon", "not a time"), ("3s", "Give it")])
+def test_a_time_that_cannot_be_kept_is_refused(user, time, words):
+    assert words in user.call("run", "basics", "--virtual", "1G", "--time", time, code=2).stderr
+
+
+def test_on_storage_far_slower_than_was_thought_every_step_still_gets_its_turn(rig):
+    """The plan is taken to need 20 s. At this speed it would need over four minutes."""
+    (disk,) = fake_disk.attach(rig, size=128, speeds=[2])
+    sh("mkfs.ext4", "-b", 4096, "-O", "^has_journal", "-N", 64, disk)
+    point = rig.mount(disk)
+    step = BRIEF | {"workload": "seq-write", "size": "32M", "repeats": 5}
+    run = rig.run(rig.plan(step, step | {"block": "256K"}, step | {"block": "64K"}), "--dir", point, "--time", "30s")
+    assert {result["step"] for result in run["results"]} == {1, 2, 3}
+    assert run["elapsed_s"] < 35
+    assert any("fewer repeats" in notice for notice in run["notices"])
+
+
+def test_what_the_time_cuts_off_is_named_and_its_expectation_is_not_met(user):
+    sleeping = {"task": "bench", "workload": "command", "command": "sleep 600", "repeats": 1}
+    plan = user.plan(BRIEF, sleeping, BRIEF | {"expect": "ops == 8"})
+    run = user.run(plan, "--dir", user.scratch, "--allow-commands", "--time", "15s", code=1)
+    assert [(step["status"], step["reason"]) for step in run["steps"]] == [
+        ("done", ""),
+        ("stopped", "the time was up"),
+        ("skipped", "the time was up"),
+    ]
+    assert run["reason"] == "expected ops == 8, but that was not measured."
+
+
+def test_above_a_terabyte_aging_proposes_a_cap_that_can_be_taken_as_it_is_written(user):
+    def proposals(disks, *more):
+        document = user.json("run", "age-and-defrag", "--virtual", disks, "--dry-run", *more)
+        return [notice for notice in document["notices"] if "over 1 TB" in notice], document["estimated_write_bytes"]
+
+    (notice,), whole = proposals("2T")
+    rest, capped = proposals("2T", *notice.removesuffix(".").split()[-2:])
+    assert (rest, proposals("900G")[0], capped < whole / 10) == ([], [], True)

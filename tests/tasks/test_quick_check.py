@@ -1,0 +1,100 @@
+"""The quick check, and expectations as a buyer gives them."""
+
+import json
+import re
+
+import pytest
+
+from tests import fake_disk
+from tests.rig import AS_NOBODY, BRIEF, MIB, digest, sh
+
+QUICKLY = "quick-check", "--scale", "quick"
+
+
+def test_without_root_it_has_the_familiar_rows_on_one_screen_and_leaves_nothing(rig):
+    point, _ = rig.filesystem("ext4")
+    rig.home.mkdir()
+    sh("chown", "65534", point, rig.home)
+    run = rig.run(*QUICKLY, "--dir", point, prefix=AS_NOBODY)
+    rows = [(one["params"]["block"], one["params"]["depth"], one["params"]["cache"]) for one in run["results"]]
+    familiar = [(block, depth, "direct") for block, depth in ((MIB, 8), (MIB, 1), (4096, 32), (4096, 1))]
+    assert rows == [*familiar, *familiar, (4096, 1, "direct"), (2300, 1, "cold")]
+    assert not any("cached" in result["warnings"] for result in run["results"])
+    shown = rig.call("show", "last").stdout
+    assert re.search(rf"Random 4K, 1 at a time +{run['results'][3]['metrics']['ops_per_s']:,.0f} IOPS", shown)
+    assert len(shown.splitlines()) <= 22
+    assert [one.name for one in point.iterdir()] == ["lost+found"]
+
+
+def test_a_slow_disk_gets_a_smaller_file_in_place_of_more_time_and_is_known_for_what_it_is(rig):
+    (disk,) = fake_disk.attach(rig, size=512, speeds=[10], seek_ms=6)
+    times = "--set", "step.duration=1s", "--set", "step.stop_after=1s"
+    run = rig.run("quick-check", *rig.erasing(disk), *times)
+    first = run["results"][0]
+    assert ("small-file" in first["warnings"], first["params"]["size"] <= 85e6) == (True, True)
+    assert max(result["metrics"]["elapsed_s"] for result in run["results"]) < 4
+    assert "answers like a hard disk" in run["verdicts"][0]["answer"]
+
+
+def test_without_fio_the_deep_rows_say_so_and_show_no_figure(rig):
+    rig.run(*QUICKLY, "--dir", rig.scratch, PATH=str(rig.path_without("fio")))
+    assert re.search(r"Random 4K, 32 at a time +needs fio +needs fio", rig.call("show", "last").stdout)
+
+
+def test_in_memory_it_does_not_vouch_for_anything(rig):
+    point = rig.mount("tmpfs", "-t", "tmpfs", "-o", "size=40m,mode=755")
+    (verdict,) = rig.run("quick-check", "--dir", point, "--time", "30s")["verdicts"]
+    assert verdict["outcome"] == "unsure"
+    assert not re.search("SSD|Commits", verdict["answer"])
+
+
+def test_a_disk_that_is_only_read_gets_the_rows_of_reading(rig):
+    sh("dd", "if=/dev/urandom", f"of={(image := rig.folder / 'full.img')}", "bs=1M", "count=24")
+    before = digest(disk := rig.loop(backing=image))
+    run = rig.run(*QUICKLY, "--disk", disk, "--read-only", "--scratch", rig.scratch)
+    assert [result["params"]["workload"] for result in run["results"]] == ["raw-read"] * 2 + ["raw-rand-read"] * 2
+    assert (run["verdicts"][0]["answer"].startswith("It reads at"), digest(disk)) == (True, before)
+
+
+def test_expectations_pass_or_fail_on_screen_in_the_reports_and_in_the_exit_code(user):
+    plan = user.plan(BRIEF | {"name": "large"}, BRIEF | {"workload": "rand-write", "size": "64K"})
+    met = ["--expect", "large >= 1 kB/s", "--expect", "ops >= 8", "--expect", "rand-write: ops == 16"]
+    assert "Pass: all 4 checks hold." in user.call("run", plan, "--dir", user.scratch, *met).stdout
+    said = user.call("run", plan, "--dir", user.scratch, *met, "--expect", "2 ≥ 900,000,000 IOPS", code=1).stdout
+    assert "FAIL: 1 of 5 checks failed." in said
+    for name in ("r.html", "r.md", "r.json"):
+        user.call("report", "-o", path := user.folder / name)
+        assert "FAIL: 1 of 5 checks failed." in path.read_text()
+    summary = json.loads(next(user.home.glob(f"runs/{user.json('show')['id']}/summary.json")).read_text())
+    assert [(one["metric"], one["passed"]) for one in summary["steps"][1]["expectations"]] == [
+        ("ops", True),
+        ("ops", True),
+        ("ops_per_s", False),
+    ]
+
+
+def test_an_expectation_that_nothing_measured_has_failed(user):
+    said = user.call("run", user.plan(BRIEF), "--dir", user.scratch, "--expect", "space_saving > 10%", code=1)
+    assert "not measured" in said.stderr
+    assert re.search(r"FAIL +space_saving > 10% +not measured", said.stdout)
+
+
+def test_a_speed_that_is_not_the_disks_own_meets_no_expectation(rig):
+    plan = rig.plan(BRIEF | {"workload": "raw-read", "expect": "read_bytes_per_s > 1MB"})
+    run = rig.run(plan, "--disk", rig.loop(16 * MIB), "--read-only", "--scratch", rig.scratch, code=1)
+    assert run["reason"].endswith("but blank space was read.")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("seq-raed >= 1MB", "Did you mean 'seq-read'?"),
+        ("read_bytes_per_sec >= 1MB", "Did you mean 'read_bytes_per_s'?"),
+        ("seq-read", "in quotes"),
+        ("seq-read >= 1 Gbps", "bits or bytes"),
+        ("commit: speed < 1", "no metric 'speed'"),
+    ],
+)
+def test_a_bad_expectation_is_refused_before_anything_runs(user, text, words):
+    assert words in user.call("quick-check", user.scratch, "--expect", text, code=2).stderr
+    assert not user.home.exists()
