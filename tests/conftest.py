@@ -35,6 +35,15 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(autouse=True)
+def _a_usual_terminal_and_no_settings(tmp_path, monkeypatch):
+    for name in ("LC_ALL", "LC_CTYPE", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    usual = {"LANG": "C.UTF-8", "TERM": "xterm-256color", "XDG_CONFIG_HOME": str(tmp_path / "config")}
+    for name, value in usual.items():
+        monkeypatch.setenv(name, value)
+
+
 @pytest.fixture
 def user(tmp_path, monkeypatch, request):
     """The command, with a home of its own. Needs no root."""

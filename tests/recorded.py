@@ -9,7 +9,7 @@ from fsworkbench.preflight.schedule import empty_schedule
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, new_run_id
 from fsworkbench.record.writer import Writer
-from fsworkbench.runner.shift import describe_steps
+from fsworkbench.runner.agenda import describe_steps
 
 READ = {"task": "bench", "workload": "seq-read"}
 HOST = {"name": "alpha", "kernel": "6.1.0", "disks": []}

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
+from fsworkbench.glyphs import respelled
 from fsworkbench.record.warnings import WARNINGS
-
-_IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█░▒▓×→±µ·│┤└┬─┃…✓✗≈°", "_.-=+*%#.=*x>~u.|+++-|~+x~ ")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def printable(text: str) -> str:
 
 def plain(text: str) -> str:
     """For a terminal that has only ASCII. Each sign keeps its width."""
-    return text.translate(_IN_ASCII)
+    return "\n".join(respelled(line, "ascii") for line in text.split("\n"))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.series import Series
 from fsworkbench.plan.units import format_duration
-from fsworkbench.record.events import NOT_ASKED_FOR
+from fsworkbench.record.events import NOT_ASKED_FOR, TAKEN_OUT
 from fsworkbench.record.state import RunState
 from fsworkbench.record.warnings import CONDITIONS, WARNINGS
 
@@ -44,7 +44,11 @@ def _unfinished(state: RunState) -> Iterator[Note]:
     causes: dict[tuple[str, str], tuple[dict[str, None], dict[str, None]]] = {}
     for step in state.steps:
         build = state.builds[step.info.build]
-        if step.status in ("failed", "stopped", "skipped") and step.reason not in (NOT_ASKED_FOR, build.error or None):
+        if step.status in ("failed", "stopped", "skipped") and step.reason not in (
+            NOT_ASKED_FOR,
+            TAKEN_OUT,
+            build.error or None,
+        ):
             layouts, names = causes.setdefault((step.status, step.reason), ({}, {}))
             layouts[build.info.title] = names[step.info.task if step.status == "skipped" else step.info.title] = None
     for (status, reason), (layouts, names) in causes.items():

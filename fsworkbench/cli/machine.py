@@ -51,10 +51,12 @@ def doctor(as_json: bool) -> None:
 @click.command()
 @json_option
 def presets(as_json: bool) -> None:
-    """List the plans that come with fsworkbench."""
-    from fsworkbench.plan.document import load_plan, preset_paths
+    """List the plans that come with fsworkbench, and your own."""
+    from fsworkbench.plan.presets import usable_presets
 
-    plans = {name: (load_plan(name), path) for name, path in preset_paths().items()}
+    plans, problems = usable_presets()
+    for problem in problems:
+        warn(problem)
     found = [
         {"name": name, "title": plan.title, "description": plan.description, "path": str(path)}
         for name, (plan, path) in plans.items()

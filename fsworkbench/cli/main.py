@@ -6,13 +6,14 @@ import sys
 
 import click
 
-from fsworkbench.cli import diagnose, machine, results, run, runs
+from fsworkbench.cli import diagnose, machine, results, run, runs, screens
 from fsworkbench.cli.output import STOPPED, on_terminal, warn
 from fsworkbench.errors import InputError, WorkbenchError, explain
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="fsworkbench", message="%(package)s %(version)s")
+@screens.screen_options
 @click.pass_context
 def fsworkbench(context: click.Context) -> int | None:
     """Benchmark, age, defragment and compress filesystems, and watch it live.
@@ -23,10 +24,10 @@ def fsworkbench(context: click.Context) -> int | None:
         return None
     if not on_terminal():
         raise InputError("The workbench needs a terminal. For scripts, see `fsworkbench run --help`.")
-    return run.open_screens()
+    return screens.open_screens()
 
 
-for command in (*run.COMMANDS, *results.COMMANDS, *runs.COMMANDS, diagnose.diagnose, *machine.COMMANDS):
+for command in (*run.COMMANDS, *results.COMMANDS, *runs.COMMANDS, screens.replay, diagnose.diagnose, *machine.COMMANDS):
     fsworkbench.add_command(command)
 
 

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
+
+from fsworkbench import glyphs
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -26,8 +29,14 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
 
+def _for_the_terminal(text: str, stream: TextIO) -> str:
+    """A file or a pipe gets UTF-8 as it is."""
+    signs = glyphs.detect() if stream.isatty() else "braille"
+    return re.sub(r"[^\x00-\x7f]+", lambda found: glyphs.respelled(found[0], signs), text)
+
+
 def say(text: str = "", aside: bool = False) -> None:
-    click.echo(printable(text), err=aside)
+    click.echo(_for_the_terminal(printable(text), sys.stderr if aside else sys.stdout), err=aside)
 
 
 def warn(text: str) -> None:
@@ -44,7 +53,8 @@ def print_rich(*parts: "RenderableType") -> None:
     console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     with console.capture() as captured:
         console.print(*parts, sep="\n")
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=True)
+    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
+    click.echo(_for_the_terminal(text, sys.stdout), color=True)
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from fsworkbench.analysis.headline import headline
 from fsworkbench.analysis.series import Series
 from fsworkbench.cli.output import say
-from fsworkbench.client import control
 from fsworkbench.errors import Refusal
 from fsworkbench.plan.units import format_clock, format_duration, format_share
 from fsworkbench.record import events
@@ -37,8 +36,17 @@ def follow(folder: RunFolder, aside: bool, interrupt_stops: bool) -> RunState:
             with suppress(Refusal):
                 send(folder, Request(kind="stop"))
             say("Stopping, and cleaning up.", aside=True)
-    control.wait_for_end(folder)
+    folder.wait_for_end()
     return reader.state
+
+
+def print_history(folder: RunFolder) -> None:
+    """All at once."""
+    reader = Reader(folder, from_start=True)
+    say(f"A recording of {reader.state.start.title} ({reader.state.start.target})")
+    for entry in reader.entries():
+        if line := _line(entry.event, reader.state, quiet_s=0):
+            say(f"{format_clock(reader.state.elapsed_s()):>7}  {line}")
 
 
 def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
@@ -48,7 +56,9 @@ def _line(event: events.Event, state: RunState, quiet_s: float) -> str:
         case events.BuildEnded() if event.error:
             return f"  failed: {event.error}"
         case events.StepStarted() if state.step:
-            return f"  {state.step.info.title} ({event.state})"
+            return f"  {state.step.info.title} ({event.state})" + f". {state.step.info.caption}" * bool(
+                state.step.info.caption
+            )
         case events.Measurement() if state.step:
             warnings = f"  [{' '.join(event.warnings)}]" if event.warnings else ""
             return f"    {', '.join(headline(Series.of(result_of(state, state.step, event))))}{warnings}"

@@ -1,10 +1,12 @@
 """The commands that start a run."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fsworkbench.cli.output import json_option, on_terminal, print_json, print_rich, say, warn
+from fsworkbench.cli.screens import open_screens, screen_options
 
 if TYPE_CHECKING:
     from fsworkbench.preflight.builds import Schedule
@@ -19,7 +21,12 @@ _expect = click.option(
     "--expect", metavar="BOUND", multiple=True, help="Fail unless it holds, such as 'seq-read >= 500MB/s'."
 )
 _detach = click.option("--detach", is_flag=True, help="Print the run's id, and return.")
-plain_option = click.option("--plain", is_flag=True, help="Print progress lines in place of the live screen.")
+_plain = click.option("--plain", is_flag=True, help="Print progress lines in place of the live screen.")
+
+
+def plain_option(command: Callable[..., int]) -> Callable[..., int]:
+    """For a command that opens the screens, unless it is told not to."""
+    return _plain(screen_options(command))
 
 
 @click.command()
@@ -59,14 +66,14 @@ def run(
     """Carry out PLAN, a preset's name or a file, on one target."""
     from fsworkbench.cli.targets import TargetOptions, choose_target
     from fsworkbench.layouts.site import NO_RUN_YET
-    from fsworkbench.plan.document import load_plan, preset_paths
+    from fsworkbench.plan.document import load_plan, shipped_paths
     from fsworkbench.plan.units import parse_time_limit
     from fsworkbench.preflight import deadline
     from fsworkbench.preflight.schedule import prepare
     from fsworkbench.record.requests import Order
 
     order = Order(plan=load_plan(plan, scale, settings, expect), target=choose_target(TargetOptions(**where)))
-    if plan.lower() in preset_paths():
+    if plan.lower() in shipped_paths():
         order.preset = [plan.lower(), *(["--scale", scale] if scale else [])]
         order.preset += [word for setting in settings for word in ("--set", setting)]
         order.preset += [word for text in expect for word in ("--expect", text)] + ["--time", time or ""] * bool(time)
@@ -166,6 +173,7 @@ def _launch(order: "Order", as_json: bool, detach: bool, plain: bool) -> int:
     require_ready(schedule)
     warn("\n".join([f"{order.plan.title} ({order.target})", outline.cost(schedule), *order.notices, *schedule.notices]))
     _ask_permission(order, schedule)
+    order.is_attended = on_terminal() and not (as_json or detach or plain)
     return _start(order, as_json, detach, plain)
 
 
@@ -214,27 +222,6 @@ def watch(folder: "RunFolder", as_json: bool, plain: bool, interrupt_stops: bool
         say(f"\nSaved in {folder.path}")
     if state.reason:
         warn(f"The run {'was interrupted' if state.status == 'interrupted' else state.status}: {state.reason}")
-    return state.exit_code
-
-
-def open_screens(folder: "RunFolder | None" = None) -> int:
-    """Afterwards, the terminal keeps the results, or the way back to a run that goes on."""
-    from fsworkbench.analysis.report import report
-    from fsworkbench.analysis.runs import Run
-    from fsworkbench.record.log import read_run
-    from fsworkbench.tui.app import Workbench
-
-    app = Workbench(folder)
-    app.run()
-    if app.return_code or not (folder := app.watched):
-        return app.return_code or 0
-    state = read_run(folder)
-    if state.status == "running":
-        say("The layout stays mounted." if state.waiting else "The run goes on.")
-        say(f"  Go back:  fsworkbench attach {folder.id}\n  End it:   fsworkbench stop {folder.id}")
-    else:
-        print_rich(report([Run(state)]))
-        say(f"\nSaved in {folder.path}")
     return state.exit_code
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -40,13 +39,8 @@ def stop(folder: RunFolder) -> bool:
     if not folder.is_alive():
         return False
     requests.send(folder, Request(kind="stop"))
-    wait_for_end(folder)
+    folder.wait_for_end()
     return True
-
-
-def wait_for_end(folder: RunFolder) -> None:
-    while folder.is_alive():
-        time.sleep(0.05)
 
 
 def live_runs() -> list[RunFolder]:

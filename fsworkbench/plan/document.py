@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import tomli_w
 from pydantic import BeforeValidator, Field
 
+from fsworkbench.config import own_files
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
 from fsworkbench.plan.anchoring import anchored
@@ -108,6 +109,11 @@ def _changed(steps: list[Table], changes: Table) -> list[Table]:
 
 
 def preset_paths() -> dict[str, Path]:
+    """Ours keep their names, whatever the operator's own are called."""
+    return (ours := shipped_paths()) | own_files("presets") | ours
+
+
+def shipped_paths() -> dict[str, Path]:
     return {path.stem: path for path in sorted((shipped("presets") / "plans").glob("*.toml"))}
 
 

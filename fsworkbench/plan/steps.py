@@ -54,6 +54,8 @@ class Step(Model):
 
     task: Annotated[str, Word] = Field(description="What to do.")
     name: Text = Field("", description="What results and --set call this step.")
+    caption: Text = Field("", exclude=True, description="For a room: what is happening, and what to watch for.")
+    pause: bool = Field(False, exclude=True, description="On screen, wait for a key before this step.")
     only: Annotated[dict[str, list[str]], BeforeValidator(_only)] = Field(
         default_factory=dict, description="Run only on layouts with these values. `layout` matches the label."
     )

@@ -19,6 +19,7 @@ def demo_order(plan: Plan, scratch: str | None) -> Order:
     if needs.NEEDS_ROOT in problems or needs.NO_LOOP in problems:
         cause = "Without root" if os.geteuid() else "Without loop devices"
         notice = f"{cause}, the demo works in a temporary directory with no speed limit, where aging shows far less."
+        notice += " `fsworkbench replay aging` plays a recording of a real run."
         return Order(plan=plan, target=Directory(path=folder), notices=[notice])
     limit = HDD if cgroups.find_parent("io") else None
     notices = [] if limit else ["The kernel's I/O throttle cannot be used here, so the demo runs with no limit."]

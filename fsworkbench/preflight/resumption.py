@@ -40,7 +40,9 @@ def prepare_resumption(folder: RunFolder, overwrite: bool) -> tuple[Order, Sched
         order = Order.model_validate_json(folder.order.read_bytes())
     except (OSError, ValidationError):
         raise Refusal(f"{folder.order} is missing or damaged. {_START_AGAIN}") from None
-    order = order.model_copy(update={"target": _found_again(order.target, overwrite), "hold": False, "time_s": None})
+    order = order.model_copy(
+        update={"target": _found_again(order.target, overwrite), "hold": False, "time_s": None, "is_attended": False}
+    )
     left = state.unfinished_builds()
     schedule = prepare(order.plan, order.target, state.start.id, done=set(range(len(state.builds))) - set(left))
     if schedule.site.folder.exists():

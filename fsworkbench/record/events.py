@@ -8,6 +8,7 @@ FORMAT = 1
 DIRECTORY = "directory"
 RAW = "raw"  # The label and the state of the bare disks.
 NOT_ASKED_FOR = "the plan does not ask for it on this layout"
+TAKEN_OUT = "it was removed or replaced by hand"
 
 RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
 StepStatus = Literal["queued", "running", "done", "skipped", "stopped", "failed"]
@@ -102,6 +103,7 @@ class StepInfo(Data):
     skip_reason: str = ""
     swept: dict[str, str] = Field(default_factory=dict)
     relative_size: str = ""
+    caption: str = ""
 
 
 class RunStarted(Data):
@@ -168,6 +170,13 @@ class BuildEnded(Data):
 class StepsQueued(Data):
     kind: Literal["steps-queued"] = "steps-queued"
     steps: list[StepInfo]
+
+
+class StepsOrdered(Data):
+    """The steps of this build that are still to come, once the operator has changed them."""
+
+    kind: Literal["steps-ordered"] = "steps-ordered"
+    ids: list[int]
 
 
 class StepStarted(Data):
@@ -321,6 +330,7 @@ Event = Annotated[
     | BuildReady
     | BuildEnded
     | StepsQueued
+    | StepsOrdered
     | StepStarted
     | StepEnded
     | Activity

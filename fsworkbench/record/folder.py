@@ -2,16 +2,15 @@
 
 import fcntl
 import os
-import pwd
 import secrets
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
+from fsworkbench.config import data_folder
 from fsworkbench.errors import InputError
+from fsworkbench.shipped import shipped
 
 PLAN_FILE = "plan.toml"
 
@@ -19,11 +18,7 @@ PLAN_FILE = "plan.toml"
 def runs_home() -> Path:
     if chosen := os.environ.get("FSWORKBENCH_HOME"):
         return Path(chosen).expanduser().resolve() / "runs"
-    data = platformdirs.user_data_path("fsworkbench").resolve()
-    if os.geteuid() == 0 and any(folder.exists() and folder.stat().st_uid for folder in (data, *data.parents)):
-        # sudo can keep the caller's HOME. Root's runs do not go in another user's folder.
-        data = Path(pwd.getpwuid(0).pw_dir) / ".local/share/fsworkbench"
-    return data / "runs"
+    return data_folder() / "runs"
 
 
 def new_run_id() -> str:
@@ -107,6 +102,16 @@ class RunFolder:
             pass
         return False
 
+    def wait_for_end(self) -> None:
+        while self.is_alive():
+            time.sleep(0.05)
+
+
+def recording(name: str) -> RunFolder | None:
+    """Of one of the lessons."""
+    found = {path.name: path for path in (shipped("presets") / "recordings").glob("*")}
+    return RunFolder(path) if (path := found.get(name.lower().removeprefix("lesson-"))) else None
+
 
 def all_folders() -> list[RunFolder]:
     home = runs_home()
@@ -128,9 +133,11 @@ def _age(folder: RunFolder) -> float:
 
 
 def find_run(name: str) -> RunFolder:
-    """By its id, a unique start of one, its folder, or `last`."""
+    """By its id, a unique start of one, its folder, `last`, or the name of a lesson."""
     if name and os.path.isfile(RunFolder(Path(name)).events):
         return RunFolder(Path(name).resolve())
+    if lesson := recording(name):
+        return lesson
     runs = all_runs()
     matches = runs[:1] if name == "last" else [run for run in runs if name and run.id.startswith(name)]
     if len(matches) == 1:

@@ -1,6 +1,7 @@
 """Reads the event log. A checkpoint at each step saves a reader from folding every sample."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -35,13 +36,19 @@ class Reader:
 
     def __init__(self, folder: RunFolder, from_start: bool = False) -> None:
         self.folder = folder
+        self.next_at: float | None = None  # The time of the first entry that was held back.
         self.offset, self.state = (None if from_start else self._checkpoint()) or self._first_line()
 
     def poll(self) -> list[events.Entry]:
         return list(self.entries())
 
-    def entries(self) -> Iterator[events.Entry]:
-        """Fold what is new, and yield each entry with `state` as of that entry."""
+    def restore(self, offset: int, saved: str | bytes) -> None:
+        self.offset, self.state, self.next_at = offset, RunState.model_validate_json(saved), None
+        self.state.source = self.folder.events
+
+    def entries(self, until: float = math.inf) -> Iterator[events.Entry]:
+        """Fold what is new, up to that time, and yield each entry with `state` as of that entry."""
+        self.next_at = None
         alive = self.folder.is_alive()  # Asked first, so that a runner that ends meanwhile is not taken for killed.
         with suppress(FileNotFoundError), self.folder.events.open("rb") as log:
             log.seek(self.offset)
@@ -51,6 +58,9 @@ class Reader:
                 self.offset += len(line)
                 try:
                     entry = events.Entry.model_validate_json(line)
+                    if entry.at > until:
+                        self.offset, self.next_at = self.offset - len(line), entry.at
+                        return
                     fold(self.state, entry, self.offset - len(line))
                 except (ValidationError, IndexError, AssertionError):
                     self.state.notices.append(f"The event log is damaged before byte {self.offset}.")

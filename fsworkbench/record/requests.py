@@ -27,6 +27,7 @@ class Order(BaseModel):
     target: Target
     hold: bool = False
     time_s: float | None = None
+    is_attended: bool = False  # Whether someone is at the screens, to let a step with `pause` go on.
     granted: set[Permission] = Field(default_factory=set)
     notices: list[str] = Field(default_factory=list)
     preset: list[str] = Field(default_factory=list)
@@ -40,10 +41,15 @@ class Resumption(BaseModel):
 
 
 class Request(BaseModel):
-    """`add` a step; `pause`, which ends the running step and keeps the layout; `proceed`; or `stop` and tear down."""
+    """`add` a step; `pause`, which ends the running step and keeps the layout; `proceed`; or `stop` and tear down.
 
-    kind: Literal["add", "pause", "proceed", "stop"]
+    The step with this `id`, while it is still to come, can be removed, replaced, or moved `by` so many places.
+    """
+
+    kind: Literal["add", "remove", "replace", "move", "pause", "proceed", "stop"]
     step: Table = Field(default_factory=dict)
+    id: int | None = None
+    by: int = 0
 
 
 def send(folder: RunFolder, request: Request) -> None:

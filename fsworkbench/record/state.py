@@ -1,5 +1,9 @@
 """The fold from events to the state of a run. The runner, the screens and `show` all use this one."""
 
+from collections.abc import Iterable
+from itertools import accumulate
+from math import inf
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +18,7 @@ from fsworkbench.record.trace import Trace
 
 _LOG_LINES = 200
 _TRACES = 32
+_NOT_LISTED = (events.NOT_ASKED_FOR, events.TAKEN_OUT)
 
 
 class Measured(BaseModel):
@@ -67,6 +72,8 @@ class RunState(BaseModel):
     activity: str = ""
     progress: float | None = None
     left_s: float | None = None
+    pace_from: tuple[float, float] | None = None  # The time and the progress at which the work in hand was first seen.
+    order: list[int] | None = None
     sample: events.Sample | None = None
     so_far: Metrics = Field(default_factory=dict)
     survey: events.Survey | None = None
@@ -89,13 +96,41 @@ class RunState(BaseModel):
         """The trace that was added to last."""
         return next(reversed(self.traces.values()), None)
 
+    @property
+    def was_steered(self) -> bool:
+        return self.order is not None or len(self.steps) > len(self.start.steps)
+
+    def steps_in_order(self) -> list[StepState]:
+        """Of the layout in hand, as they ran and will run."""
+        steps = [step for step in self.steps if step.info.build == self.build_index and step.reason not in _NOT_LISTED]
+        if not self.was_steered:
+            return steps
+        places = {step_id: at for at, step_id in enumerate(self.order or ())}
+        queued = sorted((one for one in steps if one.status == "queued"), key=lambda one: places.get(one.info.id, inf))
+        starts: list[float] = [one.started_at or 0 for one in steps]
+        begun: Iterable[float] = accumulate(starts, lambda before, own: own or before)
+        return [
+            one for _, one in sorted(zip(begun, steps, strict=True), key=itemgetter(0)) if one.status != "queued"
+        ] + queued
+
+    def time_left_s(self) -> float | None:
+        """Of the work in hand: as it says itself, or else by its pace so far."""
+        if self.left_s or not self.pace_from or self.progress is None:
+            return self.left_s
+        seconds, done = self.updated_at - self.pace_from[0], self.progress - self.pace_from[1]
+        return seconds * (1 - self.progress) / done if seconds > 0.9 and done > 0 else None
+
     def elapsed_s(self, at: float | None = None) -> float:
         return (at or self.updated_at) - self.started_at - self.idle_s
 
     def unfinished_builds(self) -> list[int]:
         """Those that failed, or have a step of the plan that did not run to its end."""
         planned = self.steps[: len(self.start.steps)]
-        cut = {one.info.build for one in planned if not one.info.skip_reason and one.status not in ("done", "failed")}
+        cut = {
+            one.info.build
+            for one in planned
+            if one.status not in ("done", "failed") and not one.info.skip_reason and one.reason != events.TAKEN_OUT
+        }
         return [index for index, build in enumerate(self.builds) if index in cut or build.error]
 
     def unchecked_expectations(self) -> list[str]:
@@ -124,12 +159,19 @@ def fold(state: RunState, entry: events.Entry, offset: int) -> None:
             _resume(state, event)
         case events.BuildStarted() | events.BuildReady() | events.BuildEnded():
             _fold_build(state, event)
+        case events.StepsOrdered():
+            state.order = event.ids
         case events.StepsQueued() | events.StepStarted() | events.StepEnded():
             _fold_step(state, event)
         case events.Measurement():
             _fold_measurement(state, event, offset)
         case events.Activity() | events.Sample() | events.Survey() | events.BlockSample():
+            progress, activity = state.progress, state.activity
             _fold_progress(state, event)
+            # A benchmark's repeats are one piece of work.
+            goes_on = activity.partition(" ")[0] == state.activity.partition(" ")[0]
+            if state.progress is not None and (progress is None or state.progress < progress or not goes_on):
+                state.pace_from = entry.at, state.progress
         case events.Waiting() | events.Notice() | events.DisksRead() | events.Judged():
             _fold_word(state, event)
         case events.RunEnded():
@@ -208,8 +250,10 @@ def _fold_step(state: RunState, event: events.StepsQueued | events.StepStarted |
             step = state.steps[event.id]
             step.status, step.started, step.started_at = "running", event, state.updated_at
             state.step_id, state.waiting, state.activity, state.progress = event.id, False, "", None
-            state.sample, state.so_far = None, {}
+            state.sample, state.so_far, state.left_s = None, {}, None
             _log(state, step.info.title)
+        case events.StepEnded() if not state.steps[event.id].started:
+            state.steps[event.id].status, state.steps[event.id].reason = event.status, event.reason
         case events.StepEnded():
             step = state.steps[event.id]
             step.status, step.reason, step.warnings = event.status, event.reason, event.warnings

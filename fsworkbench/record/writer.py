@@ -15,6 +15,7 @@ from fsworkbench.record.state import RunState, begin, fold
 from fsworkbench.record.summary import save_summary
 
 _RESERVE_BYTES = 2 * MIB
+_CHECKPOINT_EVERY_BYTES = 2 * MIB  # Within a step, so that attaching to one of a week reads no more than this.
 _QUICK_SAVE_S = 0.2
 _SAVING_SHARE = 0.005
 _MILESTONES = events.RunResumed | events.StepEnded | events.BuildReady | events.BuildEnded
@@ -29,7 +30,7 @@ class Writer:
         os.ftruncate(self._log, length)  # A runner may have been killed in the middle of a line.
         self.lock = threading.RLock()
         self.failure = ""
-        self._next_save = 0.0
+        self._next_save, self._checkpointed = 0.0, length
 
     @classmethod
     def begin(cls, folder: RunFolder, start: events.RunStarted) -> "Writer":
@@ -63,6 +64,8 @@ class Writer:
                 fold(self.state, entry, offset)
             if isinstance(event, _MILESTONES):
                 self._try(self._save)
+            elif self._length > self._checkpointed + _CHECKPOINT_EVERY_BYTES:
+                self._try(self._checkpoint)
 
     def close(self) -> None:
         os.close(self._log)
@@ -98,6 +101,7 @@ class Writer:
             self._next_save = time.monotonic() + took_s / _SAVING_SHARE * (took_s > _QUICK_SAVE_S)
 
     def _checkpoint(self) -> None:
+        self._checkpointed = self._length
         os.fsync(self._log)
         write_whole(self._folder.checkpoint, checkpoint(self.state, self._length))
 

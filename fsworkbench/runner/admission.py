@@ -18,8 +18,8 @@ from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, new_run_id, write_whole
 from fsworkbench.record.requests import Order, Resumption, receive
 from fsworkbench.record.writer import Writer, set_space_aside
+from fsworkbench.runner.agenda import describe_steps
 from fsworkbench.runner.recovery import guarded
-from fsworkbench.runner.shift import describe_steps
 
 _OTHER_HOME = "Set FSWORKBENCH_HOME to another folder."
 

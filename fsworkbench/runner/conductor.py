@@ -14,13 +14,14 @@ from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.requests import Order
 from fsworkbench.record.writer import Writer
 from fsworkbench.runner import watchdog
+from fsworkbench.runner.agenda import Agenda, PlanAsRun
 from fsworkbench.runner.builder import Builder
 from fsworkbench.runner.clock import OUT_OF_TIME, Clock
 from fsworkbench.runner.driver import CutShort
 from fsworkbench.runner.health import Health
 from fsworkbench.runner.inbox import Inbox
 from fsworkbench.runner.journal import Journal
-from fsworkbench.runner.shift import PlanAsRun, Shift
+from fsworkbench.runner.shift import Shift
 from fsworkbench.tasks.ceiling import ceilings
 
 
@@ -93,7 +94,8 @@ class Conductor:
         plan = self._order.plan
         stuck_after_s = plan.stuck_after or watchdog.DEFAULT_STUCK_AFTER_S
         with closing(Health()) as health, watchdog.watching(health, self._writer, stuck_after_s):
-            shift = Shift(build, self._as_run, self._writer, self._inbox, health, self._clock)
+            agenda = Agenda(build, self._as_run, self._writer, self._order.is_attended)
+            shift = Shift(build, agenda, self._writer, self._inbox, health, self._clock)
             builder = Builder(build, self._schedule, self._journal, health)
             try:
                 workspace = shift.driver.drive(builder.assemble())

@@ -4,7 +4,6 @@ import signal
 import time
 from collections import deque
 
-from fsworkbench.plan.fields import Table
 from fsworkbench.record import requests
 from fsworkbench.record.folder import RunFolder
 
@@ -19,7 +18,7 @@ class Inbox:
         self.out_of_time = False
         self.paused = False
         self.end_step = False
-        self.added: deque[Table] = deque()
+        self.changes: deque[requests.Request] = deque()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
 
@@ -32,8 +31,8 @@ class Inbox:
         self._polled_at = time.monotonic()
         for request in requests.receive(self._folder):
             match request.kind:
-                case "add":
-                    self.added.append(request.step)
+                case "add" | "remove" | "replace" | "move":
+                    self.changes.append(request)
                 case "pause":
                     self.paused = self.end_step = True
                 case "proceed":

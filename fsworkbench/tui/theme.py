@@ -1,67 +1,102 @@
-"""The colours, from a file in `themes/`. They serve both Textual's widgets and our own drawing."""
+"""The colours, from the files in `themes/` and in the config folder. They serve Textual's widgets and our charts."""
 
-from functools import cache
+import re
+from typing import Annotated, Literal
 
+from pydantic import BeforeValidator, Field
+from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from fsworkbench.analysis.look import Look
-from fsworkbench.plan.fields import Model, validate
+from fsworkbench.config import own_files
+from fsworkbench.errors import InputError
+from fsworkbench.plan.fields import Model, Table, Text, validate
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped
 
-NAME = "dark"
+USUAL, FOR_16_COLOURS = "dark", "sixteen"
+
+
+def _colour(value: object) -> str:
+    text = str(value).strip().lower()
+    try:
+        colour = Color.parse(f"#{text}" if re.fullmatch(r"[0-9a-f]{6}", text) else text)
+    except (ColorParseError, ValueError):
+        colour = None
+    if not colour or colour.ansi is not None or colour.a < 1:
+        raise InputError(f'\'{value}\' is not a colour. Write it like "#56b4e9" or "orange".')
+    return colour.hex6.lower()
+
+
+Colour = Annotated[str, BeforeValidator(_colour)]
 
 
 class Colors(Model):
-    background: str
-    surface: str
-    panel: str
-    foreground: str
-    muted: str
-    primary: str
-    accent: str
-    success: str
-    warning: str
-    error: str
+    background: Colour
+    surface: Colour
+    panel: Colour
+    foreground: Colour
+    muted: Colour
+    primary: Colour
+    accent: Colour
+    success: Colour
+    warning: Colour
+    error: Colour
 
 
-class _ThemeFile(Model):
-    series: list[str]
+class ThemeFile(Model):
+    format: Literal[1] = 1
+    description: Text = ""
+    series: list[Colour] = Field(min_length=2, max_length=16)
     colors: Colors
 
+    def for_textual(self, name: str) -> Theme:
+        palette = self.colors
+        variables = {
+            "muted": palette.muted,
+            "block-cursor-foreground": palette.background,
+            "footer-background": palette.panel,
+            "footer-key-foreground": palette.accent,
+            "scrollbar": palette.muted,
+            "scrollbar-background": palette.background,
+        }
+        is_dark = Color.parse(palette.background).brightness < 0.5
+        return Theme(name=name, dark=is_dark, variables=variables, **palette.model_dump(exclude={"muted"}))
 
-@cache
-def _file() -> _ThemeFile:
-    path = shipped("themes") / f"{NAME}.toml"
-    return validate(_ThemeFile, read_toml(path), path.name)
+
+def read_themes() -> tuple[dict[str, ThemeFile], list[str]]:
+    """And what is wrong with each that is skipped. An own theme takes what it leaves out from the usual one."""
+    usual: Table = read_toml(shipped("themes") / f"{USUAL}.toml") | {"description": ""}
+    paths = {path.stem: path for path in sorted(shipped("themes").glob("*.toml"))} | own_files("themes")
+    found, problems = {USUAL: validate(ThemeFile, usual, USUAL)}, []
+    for name, path in paths.items():
+        try:
+            table = read_toml(path)
+            colours = usual["colors"] | own if isinstance(own := table.get("colors", {}), dict) else own
+            found[name] = validate(ThemeFile, usual | table | {"colors": colours}, str(path))
+        except InputError as error:
+            problems.append(f"A theme is skipped. {error}")
+    return found, problems
+
+
+_in_force: list[ThemeFile] = []
+
+
+def put_in_force(theme: ThemeFile) -> None:
+    _in_force[:] = [theme]
 
 
 def colors() -> Colors:
-    return _file().colors
+    return _in_force[0].colors
 
 
 def series_color(index: int) -> str:
-    return _file().series[index % len(_file().series)]
+    series = _in_force[0].series
+    return series[index % len(series)]
 
 
 def report_look() -> Look:
     palette = colors()
-    tones = f"bold {palette.accent}", palette.primary, palette.muted, palette.warning, palette.error
-    return Look(
-        *tones,
-        palette.success,
-        tuple(_file().series),
-        "/ narrows it, and a shows all.",
-        "c does that.",
-        "d shows every figure.",
-    )
-
-
-def textual_theme() -> Theme:
-    palette = colors()
-    variables = {
-        "muted": palette.muted,
-        "block-cursor-foreground": palette.background,
-        "footer-background": palette.panel,
-    }
-    return Theme(name=NAME, variables=variables, **palette.model_dump(exclude={"muted"}))
+    tones = f"bold {palette.accent}", palette.primary, palette.muted, palette.warning, palette.error, palette.success
+    hints = "/ narrows it, and a shows all.", "c does that.", "d shows every figure."
+    return Look(*tones, tuple(_in_force[0].series), *hints)

@@ -26,12 +26,17 @@ class TopBar(Widget):
     tab = reactive(TABS[0])
     status = reactive("")
 
+    def __init__(self, tabs: list[str]) -> None:
+        super().__init__()
+        self.tabs = tabs
+
     def render(self) -> Text:
         palette = colors()
         line = Text.assemble((_NAME, f"bold {palette.accent}"))
-        for tab in TABS:
+        for tab in self.tabs:
             line.append(_label(tab), f"bold reverse {palette.primary}" if tab == self.tab else "")
         tones = {"running": palette.success, "failed": palette.error, "interrupted": palette.error}
+        tones["recording"] = f"bold {palette.warning}"
         shown = self.status in ("running", "ready") or (self.status and self.tab in ("live", "results"))
         right = Text(f"● {self.status} ", tones.get(self.status, "")) if shown else Text(_who(), palette.muted)
         right.truncate(max(self.size.width - line.cell_len - 1, 1), overflow="ellipsis")
@@ -39,7 +44,7 @@ class TopBar(Widget):
 
     def on_click(self, click: events.Click) -> None:
         edge = len(_NAME)
-        for tab in TABS:
+        for tab in self.tabs:
             if edge <= click.x < (edge := edge + len(_label(tab))):
                 self.post_message(GoTo(tab))
 

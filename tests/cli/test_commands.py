@@ -39,7 +39,9 @@ def test_without_root_the_demo_works_in_a_temporary_directory(rig):
 
 
 @pytest.mark.parametrize(
-    "preset", ["age-and-defrag", "aging-curve", "basics", "btrfs-raid", "which-codec", "which-cure"]
+    "preset",
+    ["age-and-defrag", "aging-curve", "basics", "btrfs-raid", "which-codec", "which-cure"]
+    + [f"lesson-{name}" for name in ("aging", "raid", "compression")],
 )
 def test_every_preset_runs(rig, preset):
     assert preset in [one["name"] for one in rig.json("presets")]

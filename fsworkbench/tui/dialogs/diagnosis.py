@@ -36,7 +36,7 @@ class DiagnosisScreen(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield Vertical(self._page)
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
         self._page.focus()

@@ -1,12 +1,13 @@
 """A form: a row a field, the focused field's explanation below, and errors in place."""
 
+import asyncio
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from rich.text import Text
-from textual import events
+from textual import events, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -20,6 +21,7 @@ from fsworkbench.errors import WorkbenchError
 from fsworkbench.tui.theme import colors
 
 T = TypeVar("T")
+_REST_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Entry:
 @dataclass
 class Turned(Message):
     key: str
+
+
+def steady_input(value: str, default: str, id: str) -> Input:
+    """A cursor that blinks would keep a slow link busy."""
+    field = Input(value, default, id=id, compact=True)
+    field.cursor_blink = False
+    return field
 
 
 class _Choice(Widget, can_focus=True):
@@ -89,9 +98,7 @@ class Form(ModalScreen[T | None], Generic[T]):
         self._title = title
         self._entries = {entry.key: entry for entry in entries}
         self._fields = {
-            entry.key: _Choice(entry)
-            if entry.choices
-            else Input(entry.value, entry.default, id=entry.key, compact=True)
+            entry.key: _Choice(entry) if entry.choices else steady_input(entry.value, entry.default, entry.key)
             for entry in entries
         }
 
@@ -101,7 +108,7 @@ class Form(ModalScreen[T | None], Generic[T]):
             with VerticalScroll(id="fields", can_focus=False):
                 yield from self._rows()
             yield Static(id="explanation")
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)
 
     async def on_turned(self, turned: Turned) -> None:
         key, chooser = next(iter(self._fields.items()))
@@ -130,14 +137,30 @@ class Form(ModalScreen[T | None], Generic[T]):
             )
             self._error = ""
 
+    def on_input_changed(self, changed: Input.Changed) -> None:
+        if changed.input.has_focus and changed.value != self._entries[changed.input.id or ""].value:
+            self._check_soon(changed.input.id or "")
+
+    @work(exclusive=True)
+    async def _check_soon(self, key: str) -> None:
+        """Once the typing rests. A check may take a while, so it is done apart from the keys."""
+        await asyncio.sleep(_REST_S)
+        try:
+            await asyncio.to_thread(self._accept, self._texts())
+            text = Text(self._entries[key].explanation, colors().muted)
+        except WorkbenchError as error:
+            text = Text(f"✗ {error}", colors().error)
+        if (field := self._fields.get(key)) and field.has_focus:
+            self.query_one("#explanation", Static).update(text)
+
     def action_submit(self) -> None:
         try:
             answer = self._accept(self._texts())
         except WorkbenchError as error:
             named = re.match(r"(?:[^:]*: )*?(\w+)(?::| must| cannot)", str(error))
             if named and (field := self._fields.get(named[1])) and not field.has_focus:
-                self._error = str(error)
+                self._error = f"✗ {error}"
                 field.focus()
-            self.query_one("#explanation", Static).update(Text(str(error), colors().error))
+            self.query_one("#explanation", Static).update(Text(f"✗ {error}", colors().error))
         else:
             self.dismiss(answer)

@@ -1,4 +1,4 @@
-"""The help page."""
+"""Help for the view that is in front: what it is for, its keys, and its words."""
 
 from typing import ClassVar
 
@@ -10,35 +10,43 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Footer, Static
 
+from fsworkbench.tui.commands import Key
 from fsworkbench.tui.theme import colors
 
-_TOPICS = {
-    "1 Disks": "Pick where to work. Real disks are erased. Virtual disks (v) are files. A directory (d) needs no root.",
-    "g, l, w": "On tab 1, the three questions. g and l work on what is picked, and g else in a directory.",
-    "o": "On tab 1, times a disk by reading alone. It may be in use.",
-    "2 Layout": "Tick filesystems on one disk, md, LVM or their own RAID. o sets options, and i compares features.",
-    "3 Tasks": "Pick a preset, or work by hand. Nothing is touched until you agree on the review page.",
-    "4 Live": "b, a, f, c and s launch a task. x stops the step and keeps the layout. t tears it down.",
-    "u": "On tabs 3 and 4: fail a member of the layout, rebuild it, or scrub.",
-    "m, z": "On tab 4, m shows the map of the volume, and z zooms through the panels. ≈ marks an estimate.",
-    "5 Results": "Every run is saved as it goes. Enter opens one, or those ticked with space. r writes a report.",
-    "c, d, s, /, a": "In a run: statistics and box plots; latency, CPU and disks; sort; filter; every row and chart.",
-    "q": "Leaves the screens. A run goes on, and `fsworkbench attach` comes back to it.",
-    "Steps": "· waits  ▶ runs  ✓ done  ■ stopped  ✗ failed  – skipped  ! has a warning",
-    "CPU efficiency": "Work for each second of CPU time, in the task and in the kernel.",
-    "Fragment": "A piece of a file that is contiguous on the volume. A whole file has one.",
-    "Churn": "How much aging writes, in capacities of the filesystem.",
+_ABOUT = {
+    "disks": "Ask one of the three questions, or pick where to work. Real disks are erased, but only after the review.",
+    "layout": "Tick filesystems on one disk, md, LVM or their own RAID. Several run one after another.",
+    "tasks": "Pick a preset, or put steps together. Nothing is touched until you agree on the review page.",
+    "live": "The run as it goes. It is a process of its own, so leaving costs nothing, and others can watch too.",
+    "results": "Every run is saved as it goes.",
 }
+_WORDS = {
+    "tasks": {"Churn": "How much aging writes, in capacities of the filesystem"},
+    "live": {
+        "Steps": "· waits  ▶ runs  ✓ done  ■ stopped  ✗ failed  – skipped  ! has a warning",
+        "Charts": "┊ parts two steps, ┄ is the level of the first, and ≈ marks an estimate",
+        "CPU": "Its efficiency is work for each second of CPU time, in the task and in the kernel",
+        "Fragment": "A piece of a file that is contiguous on the volume. A whole file has one",
+    },
+    "results": {"p99": "The time within which 99 of 100 operations were done"},
+}
+_EVERYWHERE = {"1 to 5": "Go to a tab", ":": "Find any command, a theme, low bandwidth, or the mouse"}
 
 
 class Help(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,enter", "dismiss", "back")]
 
+    def __init__(self, tab: str, keys: list[Key]) -> None:
+        super().__init__()
+        self._tab, self._keys = tab, keys
+
     def compose(self) -> ComposeResult:
+        rows = [(key.name, key.meaning) for key in self._keys if not key.name.isdecimal()]
         table = Table.grid(padding=(0, 2))
-        for topic, text in _TOPICS.items():
-            table.add_row(Text(topic, colors().primary, no_wrap=True), text)
+        for name, meaning in (*rows, *_EVERYWHERE.items(), ("", ""), *_WORDS.get(self._tab, {}).items()):
+            table.add_row(Text(name, colors().primary, no_wrap=True), Text(meaning))
         with VerticalScroll(classes="dialog"):
-            yield Static("Help", classes="title")
+            yield Static(f"Help: {self._tab.capitalize()}", classes="title")
+            yield Static(f"{_ABOUT[self._tab]}\n")
             yield Static(table)
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)

@@ -28,7 +28,7 @@ _LAST: tuple[str, ...] = (
     "every_state",
     "state",
 )
-_LAST += ("stop_after", "reuse", "disk", "expect")
+_LAST += ("stop_after", "reuse", "disk", "expect", "caption", "pause")
 _UPKEEP = ("scrub", "degrade", "rebuild")
 _ONLY_FOR = {"read_share": "rand-mix", "skip": "strided", "visit": "rand", "points": "surface"}
 

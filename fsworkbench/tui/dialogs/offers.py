@@ -27,4 +27,4 @@ class Offers(ModalScreen[None]):
         with VerticalScroll(classes="dialog"):
             yield Static("What each filesystem offers", classes="title")
             yield Static(table)
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)

@@ -1,6 +1,7 @@
 """The one page before a run: what is erased, and what will run. Erasing takes the disks' names, typed."""
 
 import asyncio
+from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
@@ -8,6 +9,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Button, Footer, Input, Static
 
@@ -20,8 +22,15 @@ from fsworkbench.preflight.permission import wishes
 from fsworkbench.preflight.schedule import require_ready
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.requests import Order
-from fsworkbench.tui.tabs.base import ReviewWanted
+from fsworkbench.tui.dialogs.form import steady_input
 from fsworkbench.tui.theme import colors
+
+
+@dataclass
+class ReviewWanted(Message):
+    """Of this order, or else of what the tabs have drafted."""
+
+    order: Order | None = None
 
 
 class Review(ModalScreen[RunFolder | None]):
@@ -55,12 +64,12 @@ class Review(ModalScreen[RunFolder | None]):
                 yield Static(self._outline())
             yield Static(id="answer")
             if self._names and not self._refusal:
-                yield Input(id="typed", compact=True)
+                yield steady_input("", "", "typed")
             with Horizontal(classes="buttons"):
                 yield Button("Back" if self._refusal else "No", id="no", compact=True)
                 if not self._refusal:
                     yield Button("Erase and start" if self._names else "Start", id="start", compact=True)
-        yield Footer(compact=True)
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
         self.query_one(

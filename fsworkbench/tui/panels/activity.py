@@ -1,9 +1,12 @@
 """The panels for larger screens that list things: each disk's share, and the log."""
 
+import os
+
 from rich.text import Text
 
-from fsworkbench.analysis.look import bar
+from fsworkbench.analysis.look import bar, printable
 from fsworkbench.plan.units import format_clock, format_rate
+from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.state import RunState
 from fsworkbench.tui.panels.frame import Panel, centered
 from fsworkbench.tui.theme import colors
@@ -30,6 +33,29 @@ class DiskShares(Panel):
 class Log(Panel):
     heading = "Log"
 
+    def basis(self, state: RunState) -> object:
+        return state.log[-1:]
+
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
-        rows = [Text.assemble((f"{format_clock(at):>6} ", colors().muted), text) for at, text in state.log[-height:]]
+        rows = [
+            Text.assemble((f"{format_clock(at):>6} ", colors().muted), printable(text))
+            for at, text in state.log[-height:]
+        ]
         return "", rows, ""
+
+
+class CommandLog(Panel):
+    """The file has no times, so a recording shows how it ends throughout."""
+
+    heading = "Commands"
+
+    def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
+        try:
+            with (path := RunFolder(state.source.parent).commands).open("rb") as log:
+                log.seek(max(log.seek(0, os.SEEK_END) - 400 * height, 0))
+                lines = log.read().decode(errors="replace").splitlines()
+        except OSError:
+            return "", centered("this run has no log of commands", width, height), ""
+        told = [line for line in lines if line.strip() and line != "[exit 0]"][-height:]
+        rows = [Text(printable(line.expandtabs()), "" if line.startswith("$") else colors().muted) for line in told]
+        return "", rows, f"the end of {path}"

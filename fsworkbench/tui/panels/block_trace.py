@@ -14,14 +14,21 @@ from fsworkbench.tui.theme import colors, series_color
 class BlockTracePanel(Panel):
     heading = "Block trace"
 
+    def applies(self, state: RunState) -> bool:
+        return bool(state.block_trace)
+
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
         trace = state.block_trace
         if not trace or not trace.marks:
             return "", centered("no request yet" if trace else "set trace on a bench step", width, height), ""
         offsets = [mark.offset for mark in trace.marks]
         dots = [
-            Line([(mark.at_s / trace.elapsed_s, mark.offset) for mark in trace.marks if mark.writes == writes], color)
-            for writes, color in ((False, series_color(0)), (True, series_color(1)))
+            Line(
+                [(mark.at_s / trace.elapsed_s, mark.offset) for mark in trace.marks if mark.writes == writes],
+                color,
+                sign,
+            )
+            for writes, color, sign in ((False, series_color(0), "r"), (True, series_color(1), "w"))
         ]
         marks = [
             (0.0, Text("0:00", colors().muted)),

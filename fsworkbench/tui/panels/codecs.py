@@ -25,6 +25,9 @@ def latest_compression(state: RunState) -> StepStarted | None:
 class Codecs(Panel):
     heading = "Codecs: saving, write speed and read speed"
 
+    def applies(self, state: RunState) -> bool:
+        return bool(latest_compression(state))
+
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
         if not (latest := latest_compression(state)):
             return "", [], ""

@@ -12,23 +12,35 @@ from fsworkbench.tui.theme import colors
 class Panel(Widget):
     heading = ""
 
-    def __init__(self, id: str, classes: str = "") -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
         self._state: RunState | None = None
         self._rows: list[Text] = []
+        self._drawn_for: object = None
 
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
         """The figure beside the heading, the rows inside the frame, and the caption below."""
         raise NotImplementedError
 
+    def basis(self, state: RunState) -> object:
+        """It is drawn again only when this has changed."""
+        return state.updated_at
+
+    def applies(self, state: RunState) -> bool:
+        return True
+
+    def forget(self) -> None:
+        self._drawn_for = None
+
     def show(self, state: RunState) -> None:
         self._state = state
         width, height = self.size
-        if width < 16 or height < 3:
+        if width < 16 or height < 3 or (wanted := (id(state), self.size, self.basis(state))) == self._drawn_for:
             return
+        self._drawn_for = wanted
         figure, inside, caption = self.draw(state, width - 2, height - 2)
         side = Text("│", colors().muted)
-        rows = [_edge("╭", Text.assemble((self.heading, "bold"), f"  {figure}" if figure else ""), "╮", width)]
+        rows = [_edge("╭", Text.assemble((self.heading, "bold"), f"  {figure}" * bool(figure)), "╮", width)]
         for row in (inside + [Text()] * height)[: height - 2]:
             fitted = row.copy()
             fitted.truncate(width - 2, overflow="ellipsis", pad=True)
@@ -44,7 +56,14 @@ class Panel(Widget):
 
     def render_line(self, y: int) -> Strip:
         segments = self._rows[y].render(self.app.console) if y < len(self._rows) else ()
-        return Strip(segments).apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+        return (
+            Strip(segments).apply_style(self.rich_style).simplify().adjust_cell_length(self.size.width, self.rich_style)
+        )
+
+
+class SurveyPanel(Panel):
+    def basis(self, state: RunState) -> object:
+        return state.survey
 
 
 def _edge(left: str, label: Text, right: str, width: int) -> Text:

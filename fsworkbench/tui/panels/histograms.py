@@ -5,7 +5,7 @@ from rich.text import Text
 from fsworkbench.analysis.bins import Bars, fragment_bars, size_bars
 from fsworkbench.plan.units import counted, format_share, format_size
 from fsworkbench.record.state import RunState
-from fsworkbench.tui.panels.frame import Panel, centered
+from fsworkbench.tui.panels.frame import SurveyPanel, centered
 from fsworkbench.tui.theme import colors
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -28,7 +28,7 @@ def bar_chart(bars: Bars, tones: list[str], width: int, height: int) -> list[Tex
     return lines
 
 
-class Fragments(Panel):
+class Fragments(SurveyPanel):
     heading = "Data by fragments in its file"
 
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
@@ -51,7 +51,7 @@ class Fragments(Panel):
         )
 
 
-class FreeSpace(Panel):
+class FreeSpace(SurveyPanel):
     heading = "Free space by extent size"
 
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:

@@ -1,19 +1,19 @@
 """The lines around the panels: what is happening now, the list of steps, and anything to know."""
 
-import time
 from contextlib import suppress
 
 from rich.text import Text
 
 from fsworkbench.analysis.headline import headline
-from fsworkbench.analysis.look import explained
+from fsworkbench.analysis.look import explained, printable
 from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.series import series_of
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.plan.codec import REFERENCE
-from fsworkbench.plan.units import format_clock, format_duration
+from fsworkbench.plan.units import format_clock
 from fsworkbench.record.checks import describe
-from fsworkbench.record.events import NOT_ASKED_FOR
+from fsworkbench.record.events import NOT_ASKED_FOR, TAKEN_OUT
+from fsworkbench.record.replay import Player
 from fsworkbench.record.state import RunState, StepState
 from fsworkbench.tui.theme import colors, report_look
 
@@ -23,20 +23,27 @@ _GAP = "  "
 _FIGURES: dict[object, str] = {}
 
 
-def status_line(state: RunState, width: int) -> Text:
+def _gauge(share: float, cells: int) -> Text:
+    done = round(share * cells)
+    return Text.assemble(("█" * done, colors().primary), ("░" * (cells - done), colors().muted))
+
+
+def status_line(state: RunState, width: int, now: float, is_live: bool) -> Text:
+    """The clock stands still while the run waits, so that an idle screen sends nothing."""
     palette, step = colors(), state.step
-    right = Text(format_clock(state.elapsed_s(time.time() if state.status == "running" else None)))
+    right = Text(format_clock(state.elapsed_s(now if state.status == "running" and not state.waiting else None)))
     if state.progress is not None:
-        done = round(state.progress * _BAR_CELLS)
-        right = Text.assemble(("█" * done, palette.primary), ("░" * (_BAR_CELLS - done), palette.muted), " ", right)
+        rest = f"{format_clock(left_s + 0.99)} left · " if (left_s := state.time_left_s()) else ""
+        right = Text.assemble(
+            _gauge(state.progress, _BAR_CELLS if width > 100 else 6), " ", (rest, palette.muted), right
+        )
     if state.status != "running":
         doing = f"{state.status}; the results are in tab 5"
-    elif state.waiting:
+    elif state.waiting and is_live:
         paused = any(one.status == "queued" for one in state.steps)
         doing = "paused: p goes on, or launch a task" if paused else "mounted and ready: launch a task"
     else:
-        doing = ": ".join(filter(None, (step.info.task if step else "", state.activity)))
-        doing += f", {format_duration(state.left_s)} left" if state.left_s else ""
+        doing = ": ".join(filter(None, (step.info.task if step else "", printable(state.activity))))
     condition = Text.assemble(" · ", (state.build.state, f"bold {palette.accent}")) if state.build.ready else Text()
     left = Text.assemble((state.build.info.title, "bold"), condition, f"   {doing}")
     left.truncate(max(width - right.cell_len - 1, 1), overflow="ellipsis", pad=True)
@@ -45,7 +52,7 @@ def status_line(state: RunState, width: int) -> Text:
 
 def step_strip(state: RunState, width: int) -> Text:
     """The running step, the next one, and as many as fit of those before and after."""
-    steps = [step for step in state.steps if step.reason != NOT_ASKED_FOR and step.info.build == state.build_index]
+    steps = state.steps_in_order()
     count = f"{state.build_index + 1}/{len(state.builds)}"
     lead = [Text(f"layout {count}", colors().muted)] * (len(state.builds) > 1)
     width -= sum(one.cell_len + len(_GAP) for one in lead)
@@ -95,10 +102,32 @@ def _figure(state: RunState, step: StepState) -> str:
     return _FIGURES.get(key, "")
 
 
+def transport(player: Player, width: int) -> Text:
+    doing = "at its end" if player.is_over else "paused" if player.is_paused else f"×{player.speed:g}"
+    left = Text.assemble(("A recording", f"bold {colors().warning}"), f", {doing} ".ljust(13))
+    right = f" {format_clock(player.at_s)} of {format_clock(player.length_s)}"
+    cells = max(width - left.cell_len - len(right), 0)
+    return Text.assemble(left, _gauge(player.at_s / player.length_s if player.length_s else 1, cells), right)
+
+
+def caption(state: RunState) -> Text:
+    """Of the step in hand, or while the run waits, of the next."""
+    steps = state.steps_in_order()
+    coming = next((step for step in steps if step.status == "queued"), None)
+    if coming and (state.waiting or not any(step.started for step in steps)):
+        return Text.assemble(("Next: ", f"bold {colors().accent}"), coming.info.caption or coming.info.title)
+    latest = next((step for step in reversed(steps) if step.started), None)
+    return Text(latest.info.caption or latest.info.title if latest else state.start.description)
+
+
 def remark(state: RunState) -> Text:
     """The one thing most worth knowing about the latest step, and failing that, about the run."""
     palette = colors()
-    ended = [step for step in state.steps if step.status not in ("queued", "running") and step.reason != NOT_ASKED_FOR]
+    ended = [
+        step
+        for step in state.steps
+        if step.status not in ("queued", "running") and step.reason not in (NOT_ASKED_FOR, TAKEN_OUT)
+    ]
     upto = state.step_id if state.step_id is not None else len(state.steps)
     latest = next((step for step in reversed(ended) if step.info.id < upto and (step.started or state.waiting)), None)
     if state.reason or state.build.error:

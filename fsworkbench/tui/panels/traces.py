@@ -32,6 +32,9 @@ class _TracePanel(Panel):
     def tick(self, value: float) -> str:
         return format_count(value)
 
+    def basis(self, state: RunState) -> object:
+        return state.sample, state.step_id, state.build_index
+
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
         trace = state.trace
         if not trace or all(self.value(point) is None for one in trace.segments for point in one.points):
@@ -44,7 +47,8 @@ class _TracePanel(Panel):
             span = (slot - _GAP * bool(shown[1:])) * (reach if segment is shown[-1] else 1)
             points = _points(segment, self.value, at * slot, span, int(width * span * self.points_per_cell))
             lines.append(Line(points, series_color(at + len(trace.segments) - len(shown))))
-        chart = line_chart(lines, _marks(shown, lines, reach, width - 6), self.tick, width, height)
+        level = self.value(merge(*shown[0].points)) if shown[1:] else None
+        chart = line_chart(lines, _marks(shown, lines, reach, width - 6), self.tick, width, height, level)
         value = lines[-1].points[-1][1] if sample and lines[-1].points else self.value(merge(*shown[-1].points))
         figure = "" if value is None else ("" if sample else f"{shown[-1].label or 'mean'} ") + self.spell(value, trace)
         return figure, chart, self.caption(state, trace)

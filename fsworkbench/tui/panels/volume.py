@@ -4,11 +4,11 @@ from rich.text import Text
 
 from fsworkbench.analysis import volume_picture
 from fsworkbench.record.state import RunState
-from fsworkbench.tui.panels.frame import Panel, centered
+from fsworkbench.tui.panels.frame import SurveyPanel, centered
 from fsworkbench.tui.theme import colors
 
 
-class Volume(Panel):
+class Volume(SurveyPanel):
     heading = "Map of the volume"
 
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:

@@ -1,23 +1,12 @@
 """What the tabs have in common."""
 
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from rich.text import Text
 from textual.containers import Vertical
-from textual.message import Message
 from textual.widgets import DataTable, Static
 
-from fsworkbench.record.requests import Order
-
 T = TypeVar("T")
-
-
-@dataclass
-class ReviewWanted(Message):
-    """Of this order, or else of what the tabs have drafted."""
-
-    order: Order | None = None
 
 
 class Tab(Vertical):

@@ -22,9 +22,10 @@ from fsworkbench.record.requests import Order
 from fsworkbench.tui.dialogs import question_forms
 from fsworkbench.tui.dialogs.diagnosis import DiagnosisScreen
 from fsworkbench.tui.dialogs.question import Question
+from fsworkbench.tui.dialogs.review import ReviewWanted
 from fsworkbench.tui.dialogs.target_forms import directory_form, virtual_form
 from fsworkbench.tui.draft import Draft
-from fsworkbench.tui.tabs.base import ReviewWanted, Rows, Tab, tick_box
+from fsworkbench.tui.tabs.base import Rows, Tab, tick_box
 from fsworkbench.tui.theme import colors
 from fsworkbench.tui.topbar import GoTo
 
@@ -38,13 +39,13 @@ _QUESTIONS = {
 
 class DisksTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "pick", "pick"),
-        Binding("v", "virtual", "virtual disks"),
-        Binding("d", "directory", "a directory"),
-        Binding("o", "only_read", "only read"),
-        *(Binding(key, action, show=False) for key, (action, _) in _QUESTIONS.items()),
-        Binding("r", "look", show=False),
-        Binding("enter", "next", "next", priority=True),
+        Binding("space", "pick", "pick", tooltip="Pick the disk, to be erased"),
+        Binding("v", "virtual", "virtual disks", tooltip="Work on virtual disks, which are files"),
+        Binding("d", "directory", "a directory", tooltip="Work in a directory. It needs no root"),
+        Binding("o", "only_read", "only read", tooltip="Time the disk by reading alone. It may be in use"),
+        *(Binding(key, action, show=False, tooltip=text) for key, (action, text) in _QUESTIONS.items()),
+        Binding("r", "look", show=False, tooltip="Look at the disks again"),
+        Binding("enter", "next", "next", priority=True, tooltip="Go on to the layout"),
     ]
 
     def __init__(self, draft: Draft) -> None:
@@ -57,13 +58,14 @@ class DisksTab(Tab):
         self._rows = Rows[Disk]("", "Disk", "Model", "Size", "Kind", "State")
 
     def compose(self) -> ComposeResult:
-        lines = (Text.assemble((key, f"bold {colors().accent}"), f"  {text}") for key, (_, text) in _QUESTIONS.items())
-        yield Static(Text("\n").join(lines), id="questions")
+        yield Static(id="questions")
         yield self._rows
         yield Static(id="disk", classes="detail")
         yield Static(id="target", classes="summary")
 
     def enter(self) -> None:
+        lines = (Text.assemble((key, f"bold {colors().accent}"), f"  {text}") for key, (_, text) in _QUESTIONS.items())
+        self.write("questions", Text("\n").join(lines))
         self._rows.focus()
         self.action_look()
 

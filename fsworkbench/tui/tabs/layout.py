@@ -27,11 +27,11 @@ from fsworkbench.tui.topbar import GoTo
 
 class LayoutTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "tick", "tick"),
-        Binding("a", "tick_all", "all"),
-        Binding("o", "options", "options"),
-        Binding("i", "offers", "features"),
-        Binding("enter", "next", "next", priority=True),
+        Binding("space", "tick", "tick", tooltip="Tick the layout"),
+        Binding("a", "tick_all", "all", tooltip="Tick all that can be built"),
+        Binding("o", "options", "options", tooltip="Set its options"),
+        Binding("i", "offers", "features", tooltip="Compare what the filesystems offer"),
+        Binding("enter", "next", "next", priority=True, tooltip="Go on to the tasks"),
         Binding("escape", "app.go('disks')", "back"),
     ]
 

@@ -1,212 +1,220 @@
-"""Tab 4: the watched run, as it happens. Keys here become requests to its runner."""
+"""Tab 4: the watched run as it happens, or a saved one as it is played."""
 
-import re
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
+import time
+from dataclasses import dataclass
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid
+from textual.events import Click
+from textual.message import Message
+from textual.timer import Timer
 from textual.widgets import Static
 
-from fsworkbench.errors import InputError, WorkbenchError, explain
-from fsworkbench.plan.benchmarks import Blocks, Raw, family_of
-from fsworkbench.plan.document import load_plan
-from fsworkbench.plan.fields import Table
-from fsworkbench.plan.sweep import sweep_step
-from fsworkbench.plan.units import MIB, format_size, spell_size
-from fsworkbench.preflight.permission import wishes_of_step
-from fsworkbench.record.events import DIRECTORY
+from fsworkbench.record import events
 from fsworkbench.record.log import Reader
-from fsworkbench.record.requests import Request, send
+from fsworkbench.record.replay import Player
 from fsworkbench.record.state import RunState
-from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form, upkeep_form
-from fsworkbench.tui.dialogs.question import Question
-from fsworkbench.tui.panels.activity import DiskShares, Log
+from fsworkbench.tui.panels.activity import CommandLog, DiskShares, Log
 from fsworkbench.tui.panels.block_trace import BlockTracePanel
 from fsworkbench.tui.panels.codecs import Codecs, latest_compression
+from fsworkbench.tui.panels.figures import Figures
 from fsworkbench.tui.panels.frame import Panel
 from fsworkbench.tui.panels.histograms import Fragments, FreeSpace
-from fsworkbench.tui.panels.status import remark, status_line, step_strip
+from fsworkbench.tui.panels.status import caption, remark, status_line, step_strip, transport
 from fsworkbench.tui.panels.traces import Efficiency, Latency, Throughput
 from fsworkbench.tui.panels.volume import Volume
+from fsworkbench.tui.settings import SETTINGS
+from fsworkbench.tui.tabs.arrangement import arrange
 from fsworkbench.tui.tabs.base import Tab
 
-_ROOMY = (120, 34)
+_LOOK_S, _PLAYING_S, _SPARING_S = 1.0, 0.25, 5.0
+_SEEK_SHARE = 0.05
 _NO_RUN = "No run is being watched. Start one from tabs 1 to 3, or open one from tab 5."
+_MILESTONES = {events.StepStarted, events.StepEnded, events.StepsQueued, events.Waiting, events.RunEnded}
+_ZOOMS = {
+    "l": ("latency", "Show latency"),
+    "d": ("shares", "Show each disk's share"),
+    "m": ("map", "Show the map of the volume"),
+    "i": ("trace", "Show the block trace"),
+    "o": ("commands", "Show the commands that ran, with their output"),
+}
+_OF_THE_PLAYER = ("play", "seek", "speed")
+
+
+@dataclass
+class News(Message):
+    status: str
+    has_more_results: bool = False
+    has_ended_with_results: bool = False
 
 
 class LiveTab(Tab, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(key, f"launch('{task}')", task) for key, task in TASK_KEYS.items()),
-        Binding("u", "upkeep", show=False),
-        Binding("x", "pause", "stop"),
-        Binding("p", "proceed", "go on"),
-        Binding("t", "finish", "finish"),
-        Binding("z", "zoom", show=False),
-        Binding("m", "map", "map"),
+        Binding("space", "play", "pause", tooltip="Pause, or go on"),
+        Binding("left", "seek(-1)", "seek", key_display="←→", tooltip="Go back, or forward, by a twentieth"),
+        Binding("right", "seek(1)", show=False),
+        Binding("home", "seek(-20)", show=False, tooltip="Go to the start"),
+        Binding("end", "seek(20)", show=False, tooltip="Go to the end"),
+        Binding("up,plus", "speed(1)", "speed", key_display="↑↓", tooltip="Play faster, or slower"),
+        Binding("down,minus", "speed(-1)", show=False),
+        Binding("z", "zoom", "zoom", tooltip="Show each panel in turn at full size"),
+        *(Binding(key, f"zoom_to('{name}')", show=False, tooltip=text) for key, (name, text) in _ZOOMS.items()),
+        Binding("v", "present", show=False, tooltip="Presenter view: large figures, and the step's caption"),
         Binding("escape", "unzoom", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__(id="live")
-        self.reader: Reader | None = None
-        self._tables: dict[str, Table] = {}
-        self._panels: list[Panel] = [
-            Throughput("throughput"),
-            Efficiency("efficiency"),
-            Latency("latency", "extra"),
-            Fragments("fragments"),
-            FreeSpace("free"),
-            BlockTracePanel("trace"),
-            Codecs("codecs"),
-            DiskShares("shares", "extra"),
-            Volume("map", "extra"),
-            Log("log", "extra"),
-        ]
-        self._zoomed: Panel | None = None
-        self._offered: tuple[bool, ...] = ()
+        self.source: Reader | Player | None = None
+        panels = [Figures("figures"), Throughput("throughput"), Efficiency("efficiency"), Latency("latency")]
+        panels += [Fragments("fragments"), FreeSpace("free"), BlockTracePanel("trace"), Codecs("codecs")]
+        panels += [DiskShares("shares"), Volume("map"), Log("log"), CommandLog("commands")]
+        self._panels: dict[str, Panel] = {panel.id or "": panel for panel in panels}
+        self._grid = Grid(*panels)
+        self._timer: Timer | None = None
+        self._zoomed, self._is_presenting, self._drawn_at = "", False, 0.0
+        self._arranged: object = None
 
     def compose(self) -> ComposeResult:
         yield Static(_NO_RUN, id="status", classes="line")
-        yield Grid(*self._panels)
+        yield Static(id="caption")
+        yield self._grid
         yield Static(id="strip", classes="line")
         yield Static(id="remark", classes="line")
+        yield Static(id="transport", classes="line")
 
     def enter(self) -> None:
         self.focus()
+        for panel in self._panels.values():
+            panel.forget()
         self.show()
 
     def on_resize(self) -> None:
-        self.set_class(self.size.width >= _ROOMY[0] and self.size.height >= _ROOMY[1], "roomy")
         self.show()
 
-    def follow(self, reader: Reader) -> None:
-        self.reader, self._tables = reader, {}
+    def follow(self, source: Reader | Player) -> None:
+        self.source, self._zoomed = source, ""
+        self._is_presenting = any(step.info.caption for step in source.state.steps)
+        self.set_class(isinstance(source, Player), "playing")
+        self._keep_looking()
+        self._tell(set())
+        self.refresh_bindings()
+
+    def _keep_looking(self) -> None:
+        if self._timer:
+            self._timer.stop()
+        is_quick = isinstance(self.source, Player) and not SETTINGS.now.low_bandwidth
+        self._timer = self.set_interval(_PLAYING_S if is_quick else _LOOK_S, self._look)
+
+    def _look(self) -> None:
+        """Nothing is drawn while nothing happens, and once a run is over, nothing is looked at."""
+        assert self.source and self._timer
+        news, source = {type(entry.event) for entry in self.source.poll()}, self.source
+        is_player = isinstance(source, Player)
+        is_moving = is_player or not (source.state.waiting or source.state.status != "running")
+        is_due = not SETTINGS.now.low_bandwidth or time.monotonic() > self._drawn_at + _SPARING_S - _LOOK_S / 2
+        if news & _MILESTONES or ((news or is_moving) and is_due):
+            self.show()
+        self._tell(news)
+        if isinstance(source, Player) and source.is_behind:
+            self.call_later(self._look)
+        elif (source.is_over or source.is_paused) if isinstance(source, Player) else source.state.status != "running":
+            self.show()
+            self._timer.stop()
+
+    def _tell(self, news: set[type]) -> None:
+        assert self.source
+        state = self.source.state
+        if isinstance(self.source, Player):
+            self.post_message(News("recording"))
+        elif news & _MILESTONES or not news:
+            ended = events.RunEnded in news
+            status = "ready" if state.waiting else state.status
+            self.post_message(News(status, ended or events.StepEnded in news, ended and bool(state.result_count)))
 
     def show(self) -> None:
-        if not self.reader or not self.display:
+        if not self.source or not self.display:
             return
-        state, width = self.reader.state, self.app.size.width - 2
-        self.write("status", status_line(state, width))
+        state, width, self._drawn_at = self.source.state, self.app.size.width - 2, time.monotonic()
+        player = self.source if isinstance(self.source, Player) else None
+        now = state.started_at + player.at_s if player else time.time()
+        self.write("status", status_line(state, width, now, is_live=not player))
         self.write("strip", step_strip(state, width))
         self.write("remark", remark(state))
+        self.write("caption", caption(state))
+        if player:
+            self.write("transport", transport(player, width))
+        for name in self._arrange(state):
+            self._panels[name].show(state)
+
+    def _arrange(self, state: RunState) -> list[str]:
         traced = bool(state.block_trace) and (
             state.step_id is None or bool(state.step and state.step.started and state.step.started.params.get("trace"))
         )
-        compressing = bool(latest_compression(state))
-        self.set_class(traced and not compressing, "traced")
-        self.set_class(compressing, "compressing")
-        for panel in self._panels:
-            panel.show(state)
-        if (offered := tuple(self.check_action(name, ()) for name in ("launch", "pause", "proceed"))) != self._offered:
-            self._offered = offered
-            self.refresh_bindings()
+        special = "codecs" if latest_compression(state) else "trace" if traced else ""
+        has_several = len(state.build.ready.devices if state.build.ready else ()) > 1
+        wanted = arrange(self.app.size, special, self._zoomed, self._is_presenting, has_several)
+        if wanted != self._arranged:
+            self._arranged = wanted
+            self.set_class(self._is_presenting and not self._zoomed, "presenting")
+            self._grid.styles.grid_size_columns, self._grid.styles.grid_rows = wanted.columns, wanted.rows
+            for name, panel in self._panels.items():
+                panel.display, panel.styles.column_span = name in wanted.spans, wanted.spans.get(name, 1)
+        return list(wanted.spans)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        state = self.reader.state if self.reader and self.reader.state.status == "running" else None
-        if action in ("launch", "upkeep", "finish"):
-            return bool(state)
-        if action == "pause":
-            return bool(state and not state.waiting)
-        if action == "proceed":
-            return bool(state and state.waiting and any(step.status == "queued" for step in state.steps))
-        return bool(self.reader)
-
-    def _send(self, request: Request) -> None:
-        assert self.reader
-        try:
-            send(self.reader.folder, request)
-        except (WorkbenchError, OSError) as error:
-            self.object_to(explain(error))
-
-    def action_launch(self, task: str) -> None:
-        """A form opens as it was last left, so that the same benchmark is one key away in every state."""
-
-        def take(table: Table | None) -> None:
-            if table:
-                self._tables[task] = table
-                self._add(table)
-
-        assert self.reader
-        state = self.reader.state
-        if task == "scan":
-            take({"task": task})
-        else:
-            table = self._tables.get(task) or _planned_table(task, self.reader) or _first_table(task, state)
-            self.app.push_screen(step_form(table, ["every_state"], partial(_require_room, state)), take)
-
-    def action_upkeep(self) -> None:
-        self.app.push_screen(upkeep_form(), lambda table: self._add(table) if table else None)
-
-    def _add(self, table: Table) -> None:
-        """A command in the form was just typed or read by the operator. Heavy reads are asked about."""
-        assert self.reader
-        build, request = self.reader.state.build, Request(kind="add", step=table)
-        directory = Path(build.ready.path).parent if build.ready and build.info.label == DIRECTORY else None
-        wishes = [wish for swept in sweep_step(table, 1, "") for wish in wishes_of_step(swept.step, directory)]
-        if texts := dict.fromkeys(wish.text for wish in wishes if wish.permission == "reads"):
-            question = Question("Read storage that is in service?", "\n".join(texts), "Read")
-            self.app.push_screen(question, lambda agreed: self._send(request) if agreed else None)
-        else:
-            self._send(request)
-
-    def action_pause(self) -> None:
-        self._send(Request(kind="pause"))
-
-    def action_proceed(self) -> None:
-        self._send(Request(kind="proceed"))
-
-    def action_finish(self) -> None:
-        text = "Its files are removed, and steps that have not run are dropped. The results are kept."
-        question = Question("Finish the run, and tear the layout down?", text, "Tear down")
-        self.app.push_screen(question, lambda agreed: self._send(Request(kind="stop")) if agreed else None)
+        return isinstance(self.source, Player) if action in _OF_THE_PLAYER else bool(self.source)
 
     def action_zoom(self) -> None:
-        idle = {name for name, mode in (("trace", "traced"), ("codecs", "compressing")) if not self.has_class(mode)}
-        order = [None, *(one for one in self._panels if one.id not in idle or one is self._zoomed)]
-        self._zoom(order[(order.index(self._zoomed) + 1) % len(order)])
+        order = [
+            "",
+            *(name for name, panel in self._panels.items() if self.source and panel.applies(self.source.state)),
+        ]
+        self._zoom(order[(order.index(self._zoomed) + 1) % len(order)] if self._zoomed in order else "")
 
-    def action_map(self) -> None:
-        self._zoom(None if isinstance(self._zoomed, Volume) else self.query_one(Volume))
+    def action_zoom_to(self, name: str) -> None:
+        self._zoom("" if self._zoomed == name else name)
 
     def action_unzoom(self) -> None:
-        self._zoom(None)
+        self._is_presenting &= bool(self._zoomed)
+        self._zoom("")
 
-    def _zoom(self, chosen: Panel | None) -> None:
-        self._zoomed = chosen
-        self.set_class(chosen is not None, "zoomed")
-        for panel in self._panels:
-            panel.set_class(panel is chosen, "chosen")
+    def action_present(self) -> None:
+        self._is_presenting = not self._is_presenting
+        self._zoom("")
 
+    def on_click(self, click: Click) -> None:
+        if isinstance(click.widget, Panel):
+            self.action_zoom_to(click.widget.id or "")
 
-def _require_room(state: RunState, table: Table) -> None:
-    """By the last scan, and only while no step could change it."""
-    free = state.survey.metrics.get("free_bytes") if state.survey and state.waiting else None
-    for swept in sweep_step(table, 1, ""):
-        relative = not re.fullmatch(r"[\d.]+ *[a-z]{0,3}", str(swept.table.get("size", 0)).lower())
-        if free is not None and not relative and swept.step.needed_bytes > free:
-            raise InputError(f"size must be less than the {format_size(free)} that is free.")
+    def _zoom(self, name: str) -> None:
+        self._zoomed = name
+        self.show()
 
+    def _steer_player(self, seek: int = 0, speed: int = 0, toggles: bool = False) -> None:
+        """Time has stood still since the last look if it was paused, so it is paused for one more."""
+        player = self.source
+        assert isinstance(player, Player)
+        is_paused, player.is_paused = player.is_paused, True
+        player.poll()
+        if toggles and player.is_over:
+            player.seek(0)
+            is_paused = True
+        elif seek:
+            player.seek(player.at_s + seek * _SEEK_SHARE * player.length_s)
+        player.change_speed(speed)
+        player.is_paused = is_paused != toggles
+        self._keep_looking()
+        self._look()
+        self.show()
 
-def _planned_table(task: str, reader: Reader) -> Table | None:
-    """The run's latest benchmark, so that the next one can be compared with it."""
-    with suppress(WorkbenchError, OSError):
-        for table in reversed(load_plan(str(reader.folder.plan)).step) if task == "bench" else ():
-            if table["task"] == task and family_of(table) is not Raw:
-                return {key: value for key, value in table.items() if key not in ("every_state", "only", "expect")}
-    return None
+    def action_play(self) -> None:
+        self._steer_player(toggles=True)
 
+    def action_seek(self, steps: int) -> None:
+        self._steer_player(seek=steps)
 
-def _first_table(task: str, state: RunState) -> Table:
-    """A benchmark that lasts long enough to watch, and is small enough to fit again after aging."""
-    if task == "compress" and state.build.info.label == DIRECTORY:
-        return {"task": task, "codec": "program:zstd"}
-    if task != "bench":
-        return {"task": task}
-    size = Blocks.model_fields["size"].default
-    while state.survey and size > max(state.survey.metrics.get("free_bytes", size * 8) / 8, MIB):
-        size //= 2
-    return {"task": task, "size": spell_size(size), "duration": "3s"}
+    def action_speed(self, steps: int) -> None:
+        self._steer_player(speed=steps)

@@ -30,26 +30,29 @@ _ORDERS = (("", False), ("speed", False), ("speed", True), ("layout", False))
 
 
 class WatchWanted(Message):
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, from_its_start: bool) -> None:
         super().__init__()
-        self.folder = folder
+        self.folder, self.from_its_start = folder, from_its_start
 
 
 class _Runs(Rows[RunFolder]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "select_cursor", "open")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "select_cursor", "open", tooltip="Open the run, or compare those that are ticked")
+    ]
 
 
 class ResultsTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "tick", "tick, to compare"),
-        Binding("escape", "close", "runs"),
-        Binding("c", "toggle_view('statistics')", "compare"),
-        Binding("d", "toggle_view('details')", "details"),
-        Binding("a", "toggle_view('everything')", "all", show=False),
-        Binding("s", "sort", "sort"),
-        Binding("slash", "narrow", "filter"),
-        Binding("r", "report", "report"),
-        Binding("w", "watch", "live"),
+        Binding("space", "tick", "tick, to compare", tooltip="Tick the run"),
+        Binding("escape", "close", "runs", tooltip="Back to the list of runs"),
+        Binding("c", "toggle_view('statistics')", "compare", tooltip="Statistics and box plots"),
+        Binding("d", "toggle_view('details')", "details", tooltip="Every figure: latency, CPU and disks"),
+        Binding("a", "toggle_view('everything')", "all", show=False, tooltip="Every row and chart"),
+        Binding("s", "sort", "sort", tooltip="Sort the rows"),
+        Binding("slash", "narrow", "filter", tooltip="Filter the rows, or judge by another figure"),
+        Binding("r", "report", "report", tooltip="Write a report: HTML, Markdown, CSV or JSON"),
+        Binding("w", "watch(False)", "live", show=False, tooltip="Show the live panels of the run"),
+        Binding("p", "watch(True)", "play", tooltip="Play the run again, from its start"),
     ]
 
     def __init__(self) -> None:
@@ -154,9 +157,9 @@ class ResultsTab(Tab):
             else:
                 self.notify(f"Wrote {wish[0]}", markup=False, timeout=15)
 
-    def action_watch(self) -> None:
+    def action_watch(self, from_its_start: bool) -> None:
         for folder in self.opened[:1] or filter(None, [self._rows.current]):
-            self.post_message(WatchWanted(folder))
+            self.post_message(WatchWanted(folder, from_its_start))
 
 
 def _read(folders: list[RunFolder]) -> list[Run]:

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -10,8 +11,9 @@ from textual.widgets import DataTable, Static
 
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.layouts.site import NO_RUN_YET
-from fsworkbench.plan.document import Plan, load_plan, preset_paths
+from fsworkbench.plan.document import Plan
 from fsworkbench.plan.fields import Table
+from fsworkbench.plan.presets import usable_presets
 from fsworkbench.plan.target import Directory
 from fsworkbench.plan.units import format_duration, parse_time_limit
 from fsworkbench.preflight.builds import draw_up
@@ -20,31 +22,44 @@ from fsworkbench.preflight.schedule import empty_schedule
 from fsworkbench.tui.dialogs.form import Form
 from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form, upkeep_form
 from fsworkbench.tui.dialogs.question_forms import TIME
+from fsworkbench.tui.dialogs.review import ReviewWanted
+from fsworkbench.tui.dialogs.saving import offer_to_save
 from fsworkbench.tui.draft import BY_HAND, Draft
-from fsworkbench.tui.tabs.base import ReviewWanted, Rows, Tab
+from fsworkbench.tui.tabs.base import Rows, Tab
 from fsworkbench.tui.theme import colors
 
 
 class TasksTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "review", "review", priority=True),
+        Binding("enter", "review", "review", priority=True, tooltip="Review the run, and start it"),
         *(
-            Binding(key, f"add('{task}')", "add step", key_display="b a f c s", show=key == "b")
+            Binding(key, f"add('{task}')", "add step", show=key == "b", tooltip=f"Add a step: {task}")
             for key, task in TASK_KEYS.items()
         ),
-        Binding("u", "add_upkeep", show=False),
-        Binding("t", "time", "time"),
-        Binding("e", "edit", "edit"),
-        Binding("x,delete", "remove", "remove"),
-        Binding("left,right", "switch_side", "side", key_display="←→", priority=True),
-        Binding("l", "switch_layouts", show=False),
+        Binding("u", "add_upkeep", show=False, tooltip="Add a step: degrade, rebuild or scrub"),
+        Binding("t", "time", show=False, tooltip="Fit the plan to a deadline"),
+        Binding("e", "edit", "edit", tooltip="Change the step"),
+        Binding("x,delete", "remove", "remove", tooltip="Remove the step"),
+        Binding("minus,shift+up", "move(-1)", "move", key_display="-+", tooltip="Move the step up, or down"),
+        Binding("plus,shift+down", "move(1)", show=False),
+        Binding("w", "save", "save", tooltip="Save as a preset, and show the command for it"),
+        Binding(
+            "left,right",
+            "switch_side",
+            show=False,
+            key_display="←→",
+            priority=True,
+            tooltip="Between presets and steps",
+        ),
+        Binding("l", "switch_layouts", show=False, tooltip="Between your layouts and those of the preset"),
         Binding("escape", "app.go('layout')", show=False),
     ]
 
     def __init__(self, draft: Draft) -> None:
         super().__init__(id="tasks")
         self._draft = draft
-        self._plans: dict[str, Plan] = {"by hand": BY_HAND} | {name: load_plan(name) for name in preset_paths()}
+        self._plans: dict[str, Plan] = {"by hand": BY_HAND}
+        self._has_presets = False
         self._presets, self._steps = Rows[str]("Preset", id="presets"), Rows[Table]("Step", "", id="steps")
 
     def compose(self) -> ComposeResult:
@@ -54,7 +69,17 @@ class TasksTab(Tab):
 
     def enter(self) -> None:
         self._presets.focus()
+        if not self._has_presets:
+            self._read_presets()
         self.on_resize()
+
+    def _read_presets(self) -> None:
+        """Those that have been changed here stay as they are."""
+        found, problems = usable_presets()
+        self._plans |= {name: plan for name, (plan, _) in found.items() if name not in self._plans}
+        for problem in () if self._has_presets else problems:
+            self.object_to(problem)
+        self._has_presets = True
 
     def on_resize(self) -> None:
         self._presets.fill([(name, [Text(name)]) for name in self._plans])
@@ -132,6 +157,19 @@ class TasksTab(Tab):
     def action_remove(self) -> None:
         self._set_steps([table for table in self._draft.plan.step if table is not self._steps.current])
 
+    def action_move(self, by: int) -> None:
+        steps, at = list(self._draft.plan.step), self._steps.cursor_row
+        if 0 <= at + by < len(steps):
+            steps.insert(at + by, steps.pop(at))
+            self._set_steps(steps, at + by)
+
+    @work(group="save")
+    async def action_save(self) -> None:
+        target = self._draft.target
+        await offer_to_save(self.app, self._draft.full_plan(), target.arguments if target else [])
+        self._read_presets()
+        self.on_resize()
+
     def action_switch_side(self) -> None:
         (self._steps if self._presets.has_focus else self._presets).focus()
 
@@ -144,7 +182,7 @@ class TasksTab(Tab):
 
 
 def _settings(table: Table) -> str:
-    shown = {key: value for key, value in table.items() if key not in ("task", "name", "only")}
+    shown = {key: value for key, value in table.items() if key not in ("task", "name", "only", "caption")}
     return " · ".join(
         as_text(value) if key == "workload" else f"{key} {as_text(value)}" for key, value in shown.items()
     )

@@ -1,0 +1,82 @@
+"""Opens the screens, with the options that say how they look."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from fsworkbench.cli.output import on_terminal, print_rich, say
+
+if TYPE_CHECKING:
+    from fsworkbench.record.folder import RunFolder
+
+F = TypeVar("F", bound=Callable[..., Any])
+_FLAGS = "fsworkbench.screens"
+
+
+def _note(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value is not None:
+        context.meta.setdefault(_FLAGS, {})[option.name] = value.lower() if isinstance(value, str) else value
+
+
+def screen_options(command: F) -> F:
+    """They hold for this once, whether they stand before the command's name or after it."""
+    options: dict[str, dict[str, Any]] = {
+        "--theme": {"metavar": "NAME", "help": "dark, light, projector, sixteen, or one of your own."},
+        "--graphs": {
+            "type": click.Choice(["auto", "braille", "blocks", "ascii"], case_sensitive=False),
+            "help": "The signs to draw with.",
+        },
+        "--low-bandwidth/--no-low-bandwidth": {"help": "Draw every 5 s, for a slow link."},
+        "--mouse/--no-mouse": {"help": "Let the screens take the mouse."},
+    }
+    for name, about in reversed(options.items()):
+        command = click.option(name, default=None, expose_value=False, callback=_note, **about)(command)
+    return command
+
+
+def _flags() -> dict[str, Any]:
+    return dict(click.get_current_context().meta.get(_FLAGS, {}))
+
+
+def open_screens(folder: "RunFolder | None" = None) -> int:
+    """Afterwards, the terminal keeps the results, or the way back to a run that goes on."""
+    from fsworkbench.analysis.report import report
+    from fsworkbench.analysis.runs import Run
+    from fsworkbench.record.log import read_run
+    from fsworkbench.tui.app import Workbench
+    from fsworkbench.tui.settings import SETTINGS
+
+    app = Workbench(folder, _flags())
+    app.run(mouse=SETTINGS.now.mouse)
+    if app.return_code or not (folder := app.watched or folder):
+        return app.return_code or 0
+    state = read_run(folder)
+    if state.status == "running":
+        say("The layout stays mounted." if state.waiting else "The run goes on.")
+        say(f"  Go back:  fsworkbench attach {folder.id}\n  End it:   fsworkbench stop {folder.id}")
+    else:
+        print_rich(report([Run(state)]))
+        say(f"\nSaved in {folder.path}")
+    return state.exit_code
+
+
+@click.command()
+@click.argument("run", default="last")
+@screen_options
+def replay(run: str) -> int:
+    """Play RUN again, with pause, speed and seek. The lessons' recordings are aging, raid and compression."""
+    from fsworkbench.cli.progress import print_history
+    from fsworkbench.record.folder import find_run
+    from fsworkbench.record.log import read_run
+
+    read_run(folder := find_run(run))
+    if not on_terminal():
+        print_history(folder)
+        return 0
+    from fsworkbench.tui.settings import SETTINGS
+    from fsworkbench.tui.shell import Replay
+
+    app = Replay(folder, _flags())
+    app.run(mouse=SETTINGS.now.mouse)
+    return app.return_code or 0

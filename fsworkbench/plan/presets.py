@@ -1,0 +1,41 @@
+"""The presets: those that come with the program, and the operator's own, in their config folder."""
+
+import re
+from pathlib import Path
+
+from fsworkbench.config import config_folder, own_files
+from fsworkbench.errors import InputError, explain
+from fsworkbench.plan.document import Plan, load_plan, preset_paths, shipped_paths
+
+
+def usable_presets() -> tuple[dict[str, tuple[Plan, Path]], list[str]]:
+    """And what is wrong with each of the others."""
+    found = {}
+    hidden = [path for name, path in own_files("presets").items() if name in shipped_paths()]
+    problems = [f"{path} has the name of a preset of ours, and is skipped. Rename it." for path in hidden]
+    for name, path in preset_paths().items():
+        try:
+            found[name] = load_plan(name), path
+        except InputError as error:
+            problems.append(f"The preset {path} is skipped. {str(error).removeprefix(f'{name}: ')}")
+    return found, problems
+
+
+def new_preset_path(name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name := "-".join(name.lower().removesuffix(".toml").split())):
+        raise InputError("name must be a word of letters, digits and dashes, of at most 60.")
+    if name in preset_paths():
+        raise InputError(f"name: there is a preset '{name}' already. Pick another.")
+    return config_folder() / "presets" / f"{name}.toml"
+
+
+def save_preset(plan: Plan, path: Path) -> None:
+    if not plan.step:
+        raise InputError("There is no step to save yet.")
+    plan.check()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(plan.to_toml())
+    except OSError as error:
+        raise InputError(f"It cannot be saved. {explain(error)}") from None

@@ -1,0 +1,77 @@
+"""Plays a saved run: the same fold as a live one, fed by a clock that can be paused, sped up and set."""
+
+import time
+from bisect import bisect_right
+
+from fsworkbench.record import events
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.record.log import Reader, read_run
+from fsworkbench.record.state import RunState
+
+SPEEDS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
+_USUAL_LENGTH_S = 60
+_LONGEST_LESSON_S = 180
+_KEPT_STATES = 40
+_LONGEST_SILENCE_S = 10  # Of the viewer's time. A run may have waited for hours, or been resumed days later.
+_TURN_S = 0.05  # Then the keys get their turn.
+
+
+class Player:
+    """It stands where a `Reader` does. `at_s` runs from 0 to `length_s`, and `state` catches up with it."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder, whole = folder, read_run(folder)
+        self.length_s = max(whole.updated_at - whole.started_at, 0)
+        self.speed: float = next(
+            (one for one in SPEEDS[1:] if whole.elapsed_s() / one <= 1.2 * _USUAL_LENGTH_S), SPEEDS[-1]
+        )
+        if any(step.info.caption for step in whole.steps) and whole.elapsed_s() < _LONGEST_LESSON_S:
+            self.speed = 1  # Its captions are there to be read.
+        self.at_s, self.is_paused, self.is_behind = 0.0, False, False
+        self._reader, self._polled_at = Reader(folder, from_start=True), time.monotonic()
+        self._kept: list[tuple[float, int, str]] = []
+        self._keep()
+
+    @property
+    def state(self) -> RunState:
+        return self._reader.state
+
+    @property
+    def is_over(self) -> bool:
+        return self.at_s >= self.length_s and not self.is_behind
+
+    def change_speed(self, steps: int) -> None:
+        self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + steps, 0), len(SPEEDS) - 1)]
+
+    def seek(self, at_s: float) -> None:
+        """The fold only goes forward, so it starts again from the last state that was kept before."""
+        self.at_s, self.is_behind = min(max(at_s, 0), self.length_s), True
+        kept_s, offset, saved = self._kept[max(bisect_right(self._kept, (self.at_s,)) - 1, 0)]
+        if not kept_s <= self._folded_s <= self.at_s:
+            self._reader.restore(offset, saved)
+
+    @property
+    def _folded_s(self) -> float:
+        return self.state.updated_at - self.state.started_at
+
+    def _keep(self) -> None:
+        if not self._kept or self._folded_s > self._kept[-1][0] + self.length_s / _KEPT_STATES:
+            self._kept.append((self._folded_s, self._reader.offset, self.state.model_dump_json()))
+
+    def poll(self) -> list[events.Entry]:
+        now, then, self._polled_at = time.monotonic(), self._polled_at, time.monotonic()
+        if not self.is_paused and not self.is_behind:
+            self.at_s += (now - then) * self.speed
+            if (
+                due := self._reader.next_at
+            ) and due - self.state.started_at > self.at_s + _LONGEST_SILENCE_S * self.speed:
+                self.at_s = due - self.state.started_at
+            self.at_s = min(self.at_s, self.length_s)
+        found, self.is_behind = [], False
+        for entry in self._reader.entries(until=self.state.started_at + self.at_s + 1e-3):
+            found.append(entry)
+            self._keep()
+            if time.monotonic() > now + _TURN_S:
+                self.is_behind = True
+                break
+        return found

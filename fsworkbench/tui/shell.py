@@ -1,0 +1,182 @@
+"""What the workbench and the player have in common: tabs, the look, the palette, help, and the run that is watched."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+from textual import events, work
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.filter import LineFilter
+from textual.screen import Screen
+from textual.widgets import ContentSwitcher, Footer
+
+from fsworkbench.errors import WorkbenchError, explain, suggest
+from fsworkbench.record.folder import RunFolder
+from fsworkbench.record.log import Reader
+from fsworkbench.record.replay import Player
+from fsworkbench.tui import commands, theme
+from fsworkbench.tui.dialogs.cramped import Cramped
+from fsworkbench.tui.dialogs.help import Help
+from fsworkbench.tui.filters import Colourless, Respelling
+from fsworkbench.tui.hangup import leave_with_the_terminal
+from fsworkbench.tui.picture import save_picture
+from fsworkbench.tui.settings import AUTO, SETTINGS
+from fsworkbench.tui.tabs.base import Tab
+from fsworkbench.tui.tabs.live import LiveTab, News
+from fsworkbench.tui.tabs.results import ResultsTab, WatchWanted
+from fsworkbench.tui.topbar import TABS, GoTo, TopBar
+
+
+class Shell(App[None]):
+    """`flags` are the settings that the command line gave."""
+
+    CSS_PATH = "workbench.tcss"
+    NOTIFICATION_TIMEOUT = 6
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(
+            Binding(str(number), f"go('{tab}')", show=False, tooltip=f"Go to {tab.capitalize()}")
+            for number, tab in enumerate(TABS, 1)
+        ),
+        Binding("question_mark", "help", "help"),
+        Binding("colon,ctrl+p", "command_palette", show=False),
+        Binding("ctrl+s,f2", "picture", show=False, priority=True, tooltip="Save the screen as a picture"),
+        Binding("q", "quit", "quit", tooltip="Leave. A run goes on, and `fsworkbench attach` comes back to it"),
+        Binding("ctrl+c,ctrl+q", "quit", show=False),
+    ]
+
+    def __init__(self, flags: dict[str, Any] | None) -> None:
+        self._problems = SETTINGS.load(flags or {})
+        self._own_filters: list[LineFilter] = []
+        no_color = os.environ.pop("NO_COLOR", None)  # Textual would answer it with shades of grey.
+        super().__init__()
+        os.environ.update({"NO_COLOR": no_color} if no_color else {})
+        self.animation_level = "none"
+        self.themes, skipped = theme.read_themes()
+        self._problems += skipped
+        for name, one in self.themes.items():
+            self.register_theme(one.for_textual(name))
+        self._put_look_in_force()
+        self._results = ResultsTab()
+
+    def hold(self, live: LiveTab, *others: Tab) -> None:
+        self._live, self._switcher = live, ContentSwitcher(*others, live, self._results, initial="live")
+        self._bar = TopBar([tab.id or "" for tab in (*others, live, self._results)])
+
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield self._switcher
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        if not self.is_headless:
+            leave_with_the_terminal(self)
+        for problem in self._problems:
+            self.notify(problem, severity="warning", markup=False, timeout=15)
+
+    def on_resize(self, resized: events.Resize) -> None:
+        if Cramped.is_needed(resized.size) and not isinstance(self.screen, Cramped):
+            self.push_screen(Cramped())
+
+    # The look
+
+    def _put_look_in_force(self) -> None:
+        has_few = self.console.color_system in ("standard", "windows")
+        name = automatic = theme.FOR_16_COLOURS if has_few else theme.USUAL
+        if (wanted := SETTINGS.now.theme) in self.themes:
+            name = wanted
+        elif wanted != AUTO:
+            self._problems.append(f"There is no theme '{wanted}', so it is {automatic}. {suggest(wanted, self.themes)}")
+        theme.put_in_force(self.themes[name])
+        self.theme = name
+        self._own_filters = [
+            Respelling(SETTINGS.glyphs),
+            *[Colourless(theme.colors().primary)] * (not SETTINGS.has_colour),
+        ]
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._own_filters]
+
+    def choose(self, **choices: Any) -> None:
+        if not SETTINGS.choose(**choices):
+            self.notify("The settings cannot be saved, so this holds only for now.", severity="warning")
+        self._put_look_in_force()
+        if "mouse" in choices and not self.is_headless:
+            commands.set_mouse(self, choices["mouse"])
+        self._bar.refresh()
+        for widget in self.screen_stack[0].walk_children():
+            widget.refresh()
+        self.tab.enter()
+
+    # Commands
+
+    @property
+    def tab(self) -> Tab:
+        return self._switcher.get_child_by_id(self._bar.tab, Tab)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield from commands.of_keys(self, screen)
+        yield from commands.of_settings(self.themes, self.choose)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "go" or parameters[0] in self._bar.tabs
+
+    def action_go(self, tab: str) -> None:
+        self._bar.tab = self._switcher.current = tab
+        self.tab.enter()
+
+    def on_go_to(self, message: GoTo) -> None:
+        self.action_go(message.tab)
+
+    def action_help(self) -> None:
+        self.push_screen(Help(self._bar.tab, commands.keys_of(self.screen)))
+
+    def action_picture(self) -> None:
+        try:
+            self.notify(f"Saved {save_picture(self.export_screenshot(title='fsworkbench'))}", markup=False)
+        except OSError as error:
+            self.notify(explain(error), severity="error", markup=False)
+
+    # The run
+
+    @property
+    def watched(self) -> RunFolder | None:
+        """A recording does not count."""
+        return self._live.source.folder if isinstance(self._live.source, Reader) else None
+
+    def on_watch_wanted(self, message: WatchWanted) -> None:
+        self.follow(message.folder, message.from_its_start)
+
+    @work(group="watch", exclusive=True)
+    async def follow(self, folder: RunFolder, from_its_start: bool = False) -> None:
+        try:
+            source = await asyncio.to_thread(lambda: Player(folder) if from_its_start else Reader(folder))
+            await asyncio.to_thread(source.poll)
+        except (WorkbenchError, OSError) as error:
+            self.notify(explain(error), severity="error", markup=False)
+            return
+        self._results.open(folder)
+        self._live.follow(source)
+        self.action_go("live")
+
+    def on_news(self, news: News) -> None:
+        self._bar.status = news.status
+        if news.has_ended_with_results and self._bar.tab == "live" and (folder := self.watched):
+            self._results.open(folder)
+            self.action_go("results")
+        elif news.has_more_results and self._bar.tab == "results":
+            self._results.reload()
+
+
+class Replay(Shell):
+    """It needs no root, no disks, and nothing that only Linux has."""
+
+    def __init__(self, folder: RunFolder, flags: dict[str, Any] | None = None) -> None:
+        super().__init__(flags)
+        self._first = folder
+        self.hold(LiveTab())
+
+    def on_mount(self) -> None:
+        self.action_go("live")
+        self.follow(self._first, from_its_start=True)
