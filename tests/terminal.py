@@ -24,7 +24,11 @@ class Terminal:
             stdin=theirs,
             stdout=theirs,
             stderr=theirs,
-            env={key: value for key, value in (os.environ | environment).items() if value is not None},
+            env={
+                key: value
+                for key, value in (os.environ | {"COLUMNS": None, "LINES": None} | environment).items()
+                if value is not None
+            },
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )

@@ -42,7 +42,7 @@ def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LO
     parts += [Text(f"It is large, so nothing is tested yet. {look.to_test}", look.muted)] * view.untested
     verdicts, titled = list(analysis.judgements()), 0
     if verdicts and runs[0].state.start.verdict and view == _USUAL_VIEW and not runs[1:]:
-        return Group(*parts, *_answer(runs[0], [one for _, one in verdicts], look))
+        return Group(*islice(_heading(runs[0], look), 2), *_answer(runs[0], [one for _, one in verdicts], look))
     for section in chain(analysis.figures(), analysis.features() if view.statistics or view.details else ()):
         titled += bool(section.title)
         if large and titled > _TABLES_OF_LARGE:
@@ -63,13 +63,16 @@ def report(runs: Sequence[Run], view: View = _USUAL_VIEW, look: Look = _USUAL_LO
 def _answer(run: Run, verdicts: list[Judgement], look: Look) -> Iterator[RenderableType]:
     """A plan that asks a question gets its answer alone. The warnings are among the doubts."""
     answers = [one.verdict for one in verdicts if one.verdict.about != expectations.ABOUT]
-    for at, one in enumerate(verdicts):
-        yield from as_text(one, look, titled=bool(at) or len(answers) != 1)
+    for one in sorted(verdicts, key=lambda one: one.verdict in answers):
+        yield from as_text(one, look, titled=one.verdict in answers and len(answers) > 1)
     said = " ".join(text for one in answers for text in (one.answer, *one.evidence))
     judged = {step.reason.rstrip(".") for step in run.state.steps if step.checks or step.info.task == "capacity"} - {""}
     for note in notes([run], []):
-        if note.text not in said and not (note.tone == "error" and any(text in note.text for text in judged)):
+        is_told = note.text.partition(" failed: ")[2 * (" failed: " in note.text)] in said
+        if not is_told and not (note.tone == "error" and any(text in note.text for text in judged)):
             yield _note(note, look)
+    if run.state.reason and not any(step.status == "failed" for step in run.state.steps):
+        yield Text(run.state.reason, look.error)
     yield Text(look.to_see_figures, look.muted)
 
 

@@ -16,10 +16,9 @@ def diagnose(path: str, time: str | None, rate: str | None, as_json: bool) -> No
     from fsworkbench.analysis.verdicts.diagnosis import as_document, judge
     from fsworkbench.analysis.verdicts.text import as_text
     from fsworkbench.client import diagnosing
-    from fsworkbench.plan.units import parse_time_limit
 
     folder = diagnosing.folder_to_diagnose(path)
-    time_s = parse_time_limit(diagnosing.USUAL_TIME if time is None else time)
+    time_s = diagnosing.parse_time(diagnosing.USUAL_TIME if time is None else time)
     cap = diagnosing.parse_cap(diagnosing.USUAL_RATE if rate is None else rate)
     said = [diagnosing.promise(time_s, cap)]
     warn(said[0])

@@ -1,13 +1,11 @@
 """The commands that only look: at this machine, at its files, and at the presets."""
 
-import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 
 import click
 
+from fsworkbench.cli.imports import importing_quickly
 from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say, warn
 from fsworkbench.errors import InputError, Refusal
 from fsworkbench.plan.units import format_size
@@ -74,7 +72,7 @@ def scan(path: str, as_json: bool) -> None:
     """Report the fragmentation of the files under PATH. Only reads."""
     from pathlib import Path
 
-    with _importing_quickly():
+    with importing_quickly():
         from fsworkbench.analysis.scan_report import scan_report
         from fsworkbench.client.scanning import scan_now
 
@@ -113,15 +111,6 @@ def learn(path: str, output: str | None) -> None:
     with open(output, "x") as file:
         file.write(as_toml(profile))
     say(f"{profile['description']} To age with it, give an age step this file as its profile: {output}")
-
-
-@contextmanager
-def _importing_quickly() -> Iterator[None]:
-    """Modules stay for good, so they need not be searched for garbage, now or at the exit."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
 
 
 def _require_readable(path: str) -> None:

@@ -207,13 +207,13 @@ def _start(order: "Order | Resumption", as_json: bool, detach: bool, plain: bool
 
 
 def watch(folder: "RunFolder", as_json: bool, plain: bool, interrupt_stops: bool) -> int:
+    if on_terminal() and not plain and not as_json:
+        return open_screens(folder)
     from fsworkbench.analysis.report import report
     from fsworkbench.analysis.runs import Run
     from fsworkbench.cli.progress import follow
     from fsworkbench.record.summary import summary
 
-    if on_terminal() and not plain and not as_json:
-        return open_screens(folder)
     state = follow(folder, as_json, interrupt_stops)
     if as_json:
         print_json(summary(state))

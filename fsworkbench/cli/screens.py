@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from fsworkbench.cli.imports import importing_quickly
 from fsworkbench.cli.output import on_terminal, print_rich, say
 
 if TYPE_CHECKING:
@@ -41,16 +42,18 @@ def _flags() -> dict[str, Any]:
 
 def open_screens(folder: "RunFolder | None" = None) -> int:
     """Afterwards, the terminal keeps the results, or the way back to a run that goes on."""
-    from fsworkbench.analysis.report import report
-    from fsworkbench.analysis.runs import Run
-    from fsworkbench.record.log import read_run
-    from fsworkbench.tui.app import Workbench
-    from fsworkbench.tui.settings import SETTINGS
+    with importing_quickly():
+        from fsworkbench.tui.app import Workbench
+        from fsworkbench.tui.settings import SETTINGS
 
     app = Workbench(folder, _flags())
     app.run(mouse=SETTINGS.now.mouse)
     if app.return_code or not (folder := app.watched or folder):
         return app.return_code or 0
+    from fsworkbench.analysis.report import report
+    from fsworkbench.analysis.runs import Run
+    from fsworkbench.record.log import read_run
+
     state = read_run(folder)
     if state.status == "running":
         say("The layout stays mounted." if state.waiting else "The run goes on.")

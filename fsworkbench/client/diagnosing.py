@@ -6,11 +6,12 @@ from pathlib import Path
 from fsworkbench.errors import InputError, Refusal
 from fsworkbench.host.quiet_reading import QuietReader
 from fsworkbench.plan.target import parse_folder
-from fsworkbench.plan.units import format_duration, format_rate, parse_rate
+from fsworkbench.plan.units import format_duration, format_rate, parse_rate, parse_time_limit
 from fsworkbench.tasks.diagnose.visit import diagnose
 
 __all__ = ["diagnose"]
 USUAL_TIME, USUAL_RATE = "2m", "20MB/s"
+_LEAST_TIME_S = 3
 _LEAST_RATE = 100_000
 
 
@@ -24,6 +25,10 @@ def folder_to_diagnose(text: str) -> Path:
             f"{path} cannot be read without changing its access time. Run as its owner, or with sudo."
         ) from None
     return path
+
+
+def parse_time(text: str) -> float:
+    return parse_time_limit(text, _LEAST_TIME_S)
 
 
 def parse_cap(text: str) -> int:

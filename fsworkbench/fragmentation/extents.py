@@ -43,9 +43,11 @@ def only_extent_length(fd: int) -> int:
     return length if flags & (_LAST | _UNKNOWN | _DELALLOC | _ENCODED | _INLINE | _SHARED) == _LAST else 0
 
 
-def fiemap(fd: int) -> Iterator[Extent]:
+def fiemap(fd: int, placed_only: bool = False) -> Iterator[Extent]:
     """Data kept in the inode is no extent. Of a compressed one, FIEMAP gives only the length before compression."""
     for logical, physical, length, flags in _flagged(fd):
+        if flags & _DELALLOC and placed_only:
+            continue
         if flags & _DELALLOC:
             raise Pending
         if flags & (_UNKNOWN | _ENCODED) and not flags & _INLINE:

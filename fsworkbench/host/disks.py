@@ -135,6 +135,11 @@ def list_disks() -> list[Disk]:
     return list(found.values())
 
 
+def device_events() -> str:
+    """Changes whenever the kernel tells of any device. Empty where it is hidden."""
+    return sysfs.read(Path("/sys/kernel/uevent_seqnum"))
+
+
 def roll_call() -> frozenset[tuple[object, ...]]:
     """Changes when a disk or a partition comes or goes, with or without a udev daemon. It opens no device."""
 

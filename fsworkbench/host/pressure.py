@@ -25,6 +25,13 @@ def bytes_by_program() -> dict[tuple[int, str], int]:
     return moved
 
 
+def has_files_on(pid: int, mount_id: int) -> bool:
+    """Asked of /proc alone, so that no filesystem can hold it up."""
+    with suppress(OSError):
+        return any(f"mnt_id:\t{mount_id}\n" in sysfs.read(one) + "\n" for one in Path(f"/proc/{pid}/fdinfo").iterdir())
+    return False
+
+
 def own_read_bytes() -> int | None:
     """What this thread has had the disks read."""
     found = re.search(r"^read_bytes: (\d+)", sysfs.read(Path("/proc/thread-self/io")), re.MULTILINE)

@@ -24,15 +24,15 @@ class QuietReader:
     def open_folder(self, path: str) -> int:
         return os.open(self._root / path, self._flags | os.O_DIRECTORY)
 
-    def open_file(self, path: str, inode: int, must_be_direct: bool) -> int:
-        """Raises OSError for one that is being written, since a direct read would flush it first."""
+    def open_file(self, path: str, inode: int, offset: int, length: int, must_be_direct: bool) -> int:
+        """Raises BlockingIOError if that part of it is being written, since a direct read would flush it first."""
         try:
             fd = os.open(self._root / path, self._flags | os.O_DIRECT)
         except OSError:
             if must_be_direct:
                 raise
             fd = os.open(self._root / path, self._flags)
-        if os.fstat(fd).st_ino != inode or _may_be_dirty(fd):
+        if os.fstat(fd).st_ino != inode or _may_be_dirty(fd, offset, length):
             os.close(fd)
             raise BlockingIOError
         return fd
@@ -43,8 +43,8 @@ class QuietReader:
         return self._buffer[: min(os.preadv(fd, [self._buffer[:whole_pages]], offset), length)]
 
 
-def _may_be_dirty(fd: int) -> bool:
-    everything, counts = (ctypes.c_uint64 * 2)(), (ctypes.c_uint64 * 5)()
-    if ctypes.CDLL(None).syscall(_CACHESTAT, fd, everything, counts, 0):
+def _may_be_dirty(fd: int, offset: int, length: int) -> bool:
+    part, counts = (ctypes.c_uint64 * 2)(offset, length), (ctypes.c_uint64 * 5)()
+    if ctypes.CDLL(None).syscall(_CACHESTAT, fd, part, counts, 0):
         return time.time() - os.fstat(fd).st_mtime < _SETTLED_S
     return bool(counts[1] or counts[2])

@@ -4,9 +4,10 @@ import fcntl
 import os
 import re
 import shlex
-import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from fsworkbench.errors import InputError
 from fsworkbench.fragmentation import btrfs_trees
@@ -14,10 +15,10 @@ from fsworkbench.fragmentation.extents import Extent, Unmapped, fiemap
 from fsworkbench.fragmentation.free_space import Stretch
 from fsworkbench.fragmentation.ioctl import read_only
 from fsworkbench.fragmentation.walk import open_quietly
-from fsworkbench.host.mounts import Mount
+from fsworkbench.host.mounts import Mount, mount_id
 from fsworkbench.layouts.btrfs_profiles import PROFILES, profile_names
 from fsworkbench.layouts.btrfs_snapshots import BtrfsSnapshots
-from fsworkbench.layouts.btrfs_upkeep import BtrfsKeeper, condition_of
+from fsworkbench.layouts.btrfs_upkeep import SCRUB_NOTES, BtrfsKeeper, condition_of
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags
 from fsworkbench.layouts.stack import Argv, Shape, Stack
@@ -27,7 +28,8 @@ from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import MIB
 from fsworkbench.record.events import Advice
 
-_SUBVOL_GETFLAGS, _SUBVOL_RDONLY = read_only(0x94, 25, 8), 2
+_SUBVOL_INFO_BYTES, _PARENT_UUID = 504, slice(312, 328)
+_GET_SUBVOL_INFO = read_only(0x94, 60, _SUBVOL_INFO_BYTES)
 _UNSHARES = "It unshares snapshots and reflinks, so the used space can grow. Do not run it where there are many."
 _PARITY_CAUTION = "Btrfs's raid5 and raid6 can lose data at a power cut. Measure them, but do not keep data on them."
 
@@ -119,21 +121,29 @@ class Btrfs(Filesystem):
     def condition(self, mount: Mount) -> tuple[list[str], list[str]]:
         return condition_of(mount)
 
-    def is_read_only_volume(self, name: str, parent: int) -> bool:
-        """That is how snapshots are kept."""
+    def volume_kind(self, name: str, parent: int) -> Literal["", "subvolume", "snapshot"]:
         fd = open_quietly(name, parent, os.O_DIRECTORY)
         try:
-            return bool(int.from_bytes(fcntl.ioctl(fd, _SUBVOL_GETFLAGS, bytes(8)), sys.byteorder) & _SUBVOL_RDONLY)
+            if mount_id(fd) != mount_id(parent):
+                return ""
+            info = fcntl.ioctl(fd, _GET_SUBVOL_INFO, bytes(_SUBVOL_INFO_BYTES))
+            return "snapshot" if any(info[_PARENT_UUID]) else "subvolume"
         finally:
             os.close(fd)
 
-    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
-        return Advice(text="", command=shlex.join([*self.defrag_command[:3], "-r", str(path)]), catch=_UNSHARES)
+    def release(self, uuid: str) -> None:
+        """A scrub leaves its notes on the system's disk."""
+        for kind in ("status", "progress"):
+            with suppress(OSError):
+                (SCRUB_NOTES / f"scrub.{kind}.{uuid}").unlink()
 
-    def how_to_compress(self, path: Path, mount: Mount) -> Advice:
+    def how_to_defrag(self, roots: list[str], mount: Mount) -> Advice:
+        return Advice(text="", command=shlex.join([*self.defrag_command[:3], "-r", *roots]), catch=_UNSHARES)
+
+    def how_to_compress(self, roots: list[str], mount: Mount) -> Advice:
         return Advice(
-            text="For new data, add compress=zstd to its options in fstab. For what is there:",
-            command=shlex.join([*self.defrag_command[:3], "-r", "-czstd", str(path)]),
+            text="For new data, mount it with compress=zstd. For what is there:",
+            command=shlex.join([*self.defrag_command[:3], "-r", "-czstd", *roots]),
             catch=_UNSHARES,
         )
 

@@ -12,6 +12,8 @@ from fsworkbench.layouts.btrfs_profiles import profile_names
 from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.layouts.upkeep import Chore, Keeper
 
+SCRUB_NOTES = Path("/var/lib/btrfs")
+
 
 class BtrfsKeeper(Keeper):
     fails_unmounted = pins_mount = True
@@ -54,5 +56,8 @@ def condition_of(mount: Mount) -> tuple[list[str], list[str]]:
     doing = [f"a {word}" for one in own if (word := sysfs.read(one / "exclusive_operation")) not in ("", "none")]
     with suppress(WorkbenchError):
         status = commands.run("btrfs", "scrub", "status", str(mount.point), timeout_s=5).stdout
-        doing += ["a scrub"] * bool(re.search(r"Status:\s+running", status))
+        has_just_begun = (
+            any((SCRUB_NOTES / f"scrub.progress.{one.name}").exists() for one in own) and "no stats" in status
+        )
+        doing += ["a scrub"] * bool(has_just_begun or re.search(r"Status:\s+running", status))
     return doing, ["this Btrfs" for one in own if "1" in map(sysfs.read, one.glob("devinfo/*/missing"))]

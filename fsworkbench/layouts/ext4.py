@@ -43,9 +43,9 @@ class Ext4(Filesystem):
         ratio = 100 * tally.counts["needless_extents"] / tally.counts["blocks"]
         return {"e4defrag_score": 8 * ratio if ratio <= 10 else 80 + ratio / 5}
 
-    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+    def how_to_defrag(self, roots: list[str], mount: Mount) -> Advice:
         catch = "It loads the disks while it runs, and can leave the free space in more pieces than before."
-        return Advice(text="", command=shlex.join(["e4defrag", str(path)]), catch=catch)
+        return Advice(text="", command=shlex.join(["e4defrag", *roots]), catch=catch)
 
     def defrag_only_declined(self, output: str) -> bool:
         """It exits with 1 when it moved none of the files, as on a filesystem too full for a second copy."""

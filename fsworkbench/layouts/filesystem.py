@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.fragmentation import fsmap, scanner
@@ -202,12 +202,12 @@ class Filesystem(Technology):
         """The upkeep that it has under way, in words, and its name if it lacks a member."""
         return [], []
 
-    def is_read_only_volume(self, name: str, parent: int) -> bool:
-        """Of a folder that has a device number of its own."""
-        return False
+    def volume_kind(self, name: str, parent: int) -> Literal["", "subvolume", "snapshot"]:
+        """Of a folder that has a device number of its own. Tools that walk a tree stop at a subvolume."""
+        return ""
 
-    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+    def how_to_defrag(self, roots: list[str], mount: Mount) -> Advice:
         return Advice(text="We know of no defragmenter for it. Copying the files away and back does the same.")
 
-    def how_to_compress(self, path: Path, mount: Mount) -> Advice:
-        return Advice(text=f"{self.name} has no compression, so that takes moving the data to Btrfs or ZFS.")
+    def how_to_compress(self, roots: list[str], mount: Mount) -> Advice:
+        return Advice(text=f"{self.name} has no compression: the data would have to move to Btrfs or ZFS.")

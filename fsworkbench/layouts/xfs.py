@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 from fsworkbench.host.mounts import Mount
 from fsworkbench.layouts.filesystem import Filesystem, Offers
@@ -33,7 +32,7 @@ class Xfs(Filesystem):
         """It frees deleted files in the background, and a sync does not wait for that. This trims no file, but does."""
         return [("xfs_spaceman", "-c", "prealloc -s -m 1e", str(stack.point)), self.sync(stack)]
 
-    def how_to_defrag(self, path: Path, mount: Mount) -> Advice:
+    def how_to_defrag(self, roots: list[str], mount: Mount) -> Advice:
         catch = "It works on the whole filesystem and loads the disks. It unshares reflinks, which takes space."
         return Advice(text="", command=shlex.join(["xfs_fsr", "-v", str(mount.point)]), catch=catch)
 

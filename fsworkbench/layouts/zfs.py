@@ -216,7 +216,7 @@ class Zfs(Filesystem):
             return doing, [pool] * ("state: DEGRADED" in status)
         return [], []
 
-    def how_to_compress(self, path: Path, mount: Mount) -> Advice:
+    def how_to_compress(self, roots: list[str], mount: Mount) -> Advice:
         catch = "It holds only for what is written from then on. Writing the old files anew unshares snapshots."
         return Advice(text="", command=shlex.join(["zfs", "set", "compression=zstd", mount.source]), catch=catch)
 

@@ -35,6 +35,7 @@ class Plan(Model):
     description: Text = ""
     seed: Count = Field(default=1, ge=0, le=2**63 - 1)
     stuck_after: Duration = Field(default=None, ge=1)
+    within: Duration = Field(default=None, ge=10)
     rounds: Count = Field(default=1, ge=1, le=100)
     metric: MetricName = ""
     verdict: Annotated[Question, Word] = ""

@@ -10,7 +10,6 @@ from fsworkbench.plan.fields import Table, listed
 from fsworkbench.plan.metrics import METRICS
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "==": operator.eq}
-_SPEEDS = ("read_bytes_per_s", "write_bytes_per_s")
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,17 @@ def parse_for_plan(text: str, steps: list[Table]) -> Expectation:
 
 
 def _metrics_by_unit(bound: str, text: str) -> tuple[str, ...]:
+    """Where a speed fell and stayed down, a promise is about what came after."""
     unit = bound.lstrip("0123456789. ")
     if unit in ("s", "ms", "us", "µs", "μs"):
         return ("latency_p99_s",)
-    if re.search(r"bit|bps", unit):
+    if re.search(r"bit|bps", unit) or re.search(r"[MG]b\b", text):
         raise InputError(f"'{text}' could mean bits or bytes. Write bytes, as in 125MB/s.")
-    return ("ops_per_s",) if unit in ("", "k", "/s", "k/s") or "iops" in text.lower() else _SPEEDS
+    if unit in ("k", "/s", "k/s") or re.search(r"iops|ops/s", text.lower()):
+        return ("ops_per_s",)
+    if not re.search(r"b|/s", unit):
+        raise InputError(f"'{text}' does not say of what. Write the like of 500MB/s, 20k, 300 IOPS or 10ms.")
+    return ("sustained_bytes_per_s", "read_bytes_per_s", "write_bytes_per_s")
 
 
 def _numbers(which: str, steps: list[Table], other_words: Collection[str]) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import Table
 
-_PLAN_KEYS = ("title", "description", "seed", "stuck_after", "rounds", "metric", "verdict", "expect")
+_PLAN_KEYS = ("title", "description", "seed", "stuck_after", "within", "rounds", "metric", "verdict", "expect")
 _TABLE_KEYS = ("properties", "tune", "steps")
 _KIND_KEY = {"step": "task", "layout": "filesystem"}
 

@@ -7,7 +7,7 @@ from fsworkbench.errors import InputError
 
 KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 
-_LEAST_TIME_S = 3
+_LEAST_RUN_S = 10
 _QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})\s*(.*)", re.ASCII)
 _BYTES = {"": 1, "b": 1} | {
     letter + suffix: base**power
@@ -63,7 +63,10 @@ def is_relative(size: object) -> bool:
 
 
 def parse_rate(value: object) -> int:
-    return parse_size(str(value).strip().lower().removesuffix("/s"))
+    try:
+        return parse_size(str(value).strip().lower().removesuffix("/s"))
+    except InputError:
+        raise InputError(f"'{value}' is not a speed. Write it like 20MB/s.") from None
 
 
 def parse_duration(value: object) -> float:
@@ -74,12 +77,13 @@ def parse_duration(value: object) -> float:
     return number * _SECONDS[unit]
 
 
-def parse_time_limit(text: str) -> float:
-    """A bare number could be seconds or minutes."""
-    if not split_quantity(text, "time", "90s or 20m")[1]:
+def parse_time_limit(text: str, least_s: float = _LEAST_RUN_S) -> float:
+    """It may have parts, as in 1h30m. A bare number could be seconds or minutes."""
+    parts = re.split(r"(?<=[a-z])\s*(?=\d)", text.strip().lower())
+    if not all(split_quantity(part, "time", "90s or 20m")[1] for part in parts):
         raise InputError(f"'{text}' has no unit. Write it like {text.strip()}s or {text.strip()}m.")
-    if (seconds := parse_duration(text)) < _LEAST_TIME_S:
-        raise InputError(f"'{text}' is too short. Give at least {_LEAST_TIME_S}s.")
+    if (seconds := sum(map(parse_duration, parts))) < least_s:
+        raise InputError(f"'{text}' is too short. Give at least {least_s:g}s.")
     return seconds
 
 
@@ -130,6 +134,8 @@ def format_share(share: float) -> str:
 
 
 def format_duration(seconds: float) -> str:
+    if seconds >= 3 * 86400:
+        return f"{seconds / 86400:.1f} days"
     if seconds >= 5400:
         return f"{seconds / 3600:.1f} h"
     if seconds >= 100:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 
 from fsworkbench.errors import InputError
 from fsworkbench.layouts.site import NO_RUN_YET
@@ -18,17 +18,18 @@ from fsworkbench.preflight.schedule import disks_of, empty_schedule
 from fsworkbench.record.requests import Order
 
 _PLANNED_SHARE = 0.85
+_FOR_THE_END_S = 4
 _FOR_A_VERDICT = 4  # Repeats.
 _HALVINGS, _TRIES = 14, 6
 
 
 def in_time(order: Order, time_s: float) -> Order:
-    fitter = _Fitter(order.plan, order.target, time_s * _PLANNED_SHARE)
+    fitter = _Fitter(order.plan, order.target, min(time_s * _PLANNED_SHARE, time_s - _FOR_THE_END_S))
     plan, time = fitter.fitted(), format_duration(time_s)
     if (least_s := fitter.seconds(plan)) > fitter.most_s:
         least = format_duration(max(least_s / _PLANNED_SHARE + 1, time_s * 1.3))
         raise InputError(f"Even at its thinnest, the plan does not fit in {time} on this target. Give it {least}.")
-    changes = "; ".join(_changes(order.plan, plan))
+    changes = "; ".join(_changes(order.plan, plan, getattr(order.target, "read_only", False)))
     notice = f"Thinned to fit in {time}: {changes}." if changes else f"It fits in {time} as it is."
     return order.model_copy(update={"plan": plan, "time_s": time_s, "notices": [*order.notices, notice]})
 
@@ -109,19 +110,28 @@ def _shortages(schedule: Schedule) -> int:
     return sum(bool(build.estimate.shortages) for build in schedule.built)
 
 
-def _changes(before: Plan, after: Plan) -> Iterator[str]:
-    """Steps that have changed alike are told together."""
+def _changes(before: Plan, after: Plan, only_reads: bool) -> Iterator[str]:
+    """Steps that have changed alike are told together. Those that this target never runs are not told."""
     if after.rounds != before.rounds:
         yield f"rounds {before.rounds} → {after.rounds}"
+    has_fallbacks = any(table.get("fallback") for table in before.step)
     for section in ("layout", "step"):
         old, new = (getattr(plan, section) or [{}] for plan in (before, after))
+        is_run = [section == "layout" or not has_fallbacks or bool(one.get("fallback")) == only_reads for one in old]
         told: dict[str, list[int]] = {}
-        for number, (was, now) in enumerate(zip(old, new, strict=False), 1):
-            for key in (key for key in {**was, **now} if was.get(key) != now.get(key)):
-                told.setdefault(f"{key} {_was(was, key)}{_text(now.get(key, 'off'))}", []).append(number)
-        told |= {"left out": list(range(len(new) + 1, len(old) + 1))} if old[len(new) :] else {}
-        for text, numbers in told.items():
-            yield f"{text} ({section}{'s' * bool(numbers[1:])} {_numbers(numbers)})"
+        for at, was in compress(enumerate(old), is_run):
+            for text in _differences(was, new[at]) if at < len(new) else ["left out"]:
+                told.setdefault(text, []).append(at)
+        for text, places in told.items():
+            names = [str(old[at].get("name", "")) for at in places]
+            which = ", ".join(names) if all(names) else f"{section}{'s' * bool(places[1:])} {_numbers(places)}"
+            yield f"{text} ({f'every {section}' if len(places) == sum(is_run) > 1 else which})"
+
+
+def _differences(was: Table, now: Table) -> Iterator[str]:
+    for key in {**was, **now}:
+        if was.get(key) != now.get(key) and not (key == "stop_after" and now.get(key) == now.get("duration")):
+            yield f"{key} {_was(was, key)}{_text(now.get(key, 'off'))}"
 
 
 def _was(table: Table, key: str) -> str:
@@ -137,6 +147,7 @@ def _text(value: object) -> str:
     return "/".join(map(str, listed(value)))
 
 
-def _numbers(numbers: list[int]) -> str:
+def _numbers(places: list[int]) -> str:
+    numbers = [at + 1 for at in places]
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda one: one[1] - one[0])]
     return ", ".join(f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs)

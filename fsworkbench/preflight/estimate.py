@@ -160,7 +160,11 @@ def _reusing_cost(step: Blocks, reused: int, new: int, untimed: Pace, timed: Pac
     size = new if step.makes_new_files else reused or filled
     seconds, written = _requests_cost(step, size, untimed, timed)
     left = min(size, int(written)) if step.makes_new_files else size
-    return (seconds + 0.8) * step.runs + filled / untimed.bytes_per_s, written * step.runs + filled, left
+    return (
+        seconds * step.runs + 0.8 * (step.runs - 1) + filled / untimed.bytes_per_s,
+        written * step.runs + filled,
+        left,
+    )
 
 
 def _aging_cost(step: Age, place: Place, kept_bytes: int, pace: Pace) -> tuple[float, float]:

@@ -47,6 +47,8 @@ def for_target(target: Target) -> Iterator[str]:
 def _for_folder(folder: Path, cure: str) -> Iterator[str]:
     if not os.path.isdir(folder):
         yield f"{folder} is not a folder. Name one that exists."
+    elif os.access(folder, os.X_OK) and os.statvfs(folder).f_flag & os.ST_RDONLY:
+        yield f"{folder} is on a filesystem that is mounted read-only. Pick another folder."
     elif not os.access(folder, os.W_OK | os.X_OK, effective_ids=True):
         yield f"{folder} cannot be written to. {cure}"
     else:

@@ -91,6 +91,8 @@ def _least_size(step: Step) -> int:
 
 def _amount(key: str, table: Table, steps: list[Step], room_bytes: int) -> object:
     """As it is written, or the default that all the swept steps share."""
+    if key == "size" and all(getattr(step, "takes_reused_file", False) for step in steps):
+        return None
     if key == "files" and any(hasattr(step, "block") for step in steps):
         return None
     defaults = {_default(key, step, room_bytes) for step in steps}

@@ -5,7 +5,8 @@ from fsworkbench.record.events import Check
 
 
 def measured(check: Check) -> str:
-    return "" if check.value is None else format_metric(check.metric, check.value)
+    unit = {"ops_per_s": " ops/s", "sustained_bytes_per_s": " sustained"}.get(check.metric, "")
+    return "" if check.value is None else format_metric(check.metric, check.value) + unit
 
 
 def describe(check: Check) -> str:

@@ -7,11 +7,12 @@ from fsworkbench.record.results import Result
 
 
 class Saving(Data):
-    """Of a codec, by a sample. `margin` is how far the whole may be off, with 95% confidence."""
+    """Of a codec, by a sample, beyond what is saved already. `margin` is half of its 95% confidence interval."""
 
     codec: str
     space_saving: float
     margin: float
+    saved_bytes: int
 
 
 class Timing(Data):
@@ -27,7 +28,6 @@ class Remedies(Data):
 
     defrag: Advice
     compression: Advice
-    codec_in_force: str
 
 
 class Program(Data):
@@ -47,13 +47,20 @@ class Load(BaseModel):
 
 
 class Diagnosis(Result):
-    """`seen_all` is false if the time ran out before the files did. `shared_bytes` are fragmented and shared."""
+    """`seen_all` is false if the time ran out before the files did. `why_not_timed` goes with no `timing`.
+
+    Of the files' data, `shared_bytes` are fragmented and shared, and `unplaced_bytes` lie where it is not told.
+    """
 
     programs: list[Program]
     upkeep: list[str]
     degraded: list[str]
     seen_all: bool
     shared_bytes: int
+    placed_bytes: int
+    unplaced_bytes: int
+    snapshots: int
     timing: Timing | None
+    why_not_timed: str = Field(exclude=True)
     savings: list[Saving]
     remedies: Remedies = Field(exclude=True)

@@ -15,7 +15,7 @@ from fsworkbench.record.state import RunState, begin, fold
 from fsworkbench.record.summary import save_summary
 
 _RESERVE_BYTES = 2 * MIB
-_CHECKPOINT_EVERY_BYTES = 2 * MIB  # Within a step, so that attaching to one of a week reads no more than this.
+_CHECKPOINT_EVERY_BYTES = MIB  # Within a step, so that attaching to one of a week reads no more than this.
 _QUICK_SAVE_S = 0.2
 _SAVING_SHARE = 0.005
 _MILESTONES = events.RunResumed | events.StepEnded | events.BuildReady | events.BuildEnded

@@ -198,6 +198,7 @@ class Builder:
             self._health.set_degraded,
             build.place.shape.usable_bytes,
             self._whole().shape.usable_bytes,
+            self._whole().sizes[-1],
         )
 
     def _whole(self) -> Place:

@@ -5,7 +5,7 @@ import time
 from fsworkbench.preflight.builds import Schedule
 
 OUT_OF_TIME = "the time was up"
-_FOR_THE_END_S = 3
+_FOR_THE_END_S = 2
 
 
 class Clock:

@@ -29,7 +29,8 @@ class Conductor:
     def __init__(self, order: Order, schedule: Schedule, folder: RunFolder, writer: Writer, inbox: Inbox) -> None:
         self._order, self._schedule, self._folder, self._writer, self._inbox = order, schedule, folder, writer, inbox
         self._journal, self._as_run = Journal(folder), PlanAsRun(order.plan, folder)
-        self._cut_short, self._clock = False, Clock(order.time_s, schedule)
+        within_s = order.plan.within if schedule.seconds < (order.plan.within or 0) and not order.hold else None
+        self._cut_short, self._clock = False, Clock(order.time_s or within_s, schedule)
 
     def run(self) -> None:
         """Whatever goes wrong, the layout is torn down and the run gets its last event."""

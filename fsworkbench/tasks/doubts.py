@@ -13,6 +13,7 @@ from fsworkbench.tasks.meter import Meter
 from fsworkbench.tasks.workspace import Workspace
 
 _SPEEDS = ("read_bytes_per_s", "write_bytes_per_s")
+_MEMORY_FILESYSTEMS = ("tmpfs", "ramfs")
 _LEAST_MOVED = 0.8
 _LEAST_INODE_BYTES = 8  # Even where they are compressed.
 _THROTTLE_BURST_S = 0.25  # The throttle grants its first time slices in advance.
@@ -25,6 +26,7 @@ def about_io(meter: Meter, workspace: Workspace, workers: int, stored_share: flo
     cores = min(workers, len(os.sched_getaffinity(0)))
     checks = {
         "unverified": not meter.traffic or stored_share is None,
+        "in-memory": workspace.filesystem.name in _MEMORY_FILESYSTEMS,
         "cached": bool(meter.traffic) and short,
         "host-cached": any(map(sysfs.served_from_memory, workspace.devices)),
         "short-stroked": workspace.short_stroked,

@@ -27,11 +27,11 @@ class Workbench(Shell):
         self._first, self._draft = folder, Draft()
         self.hold(SteeringTab(), DisksTab(self._draft), LayoutTab(self._draft), TasksTab(self._draft))
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         if self._first:
             self._watch(self._first)
         else:
-            self.action_go("disks")
+            await self.action_go("disks")
             self._greet()
 
     @work(group="greet")
@@ -44,7 +44,7 @@ class Workbench(Shell):
     async def on_review_wanted(self, message: ReviewWanted) -> None:
         target = self._draft.target
         if not (order := message.order or (target and Order(plan=self._draft.full_plan(), target=target, hold=True))):
-            self.action_go("disks")
+            await self.action_go("disks")
             return
         order.is_attended = True
         try:

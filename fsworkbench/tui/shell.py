@@ -61,15 +61,17 @@ class Shell(App[None]):
         self._results = ResultsTab()
 
     def hold(self, live: LiveTab, *others: Tab) -> None:
-        self._live, self._switcher = live, ContentSwitcher(*others, live, self._results, initial="live")
-        self._bar = TopBar([tab.id or "" for tab in (*others, live, self._results)])
+        """A tab is put on the screen when it is first wanted, which makes for an early first frame."""
+        self._live, self._switcher = live, ContentSwitcher()
+        self._tabs = {tab.id or "": tab for tab in (*others, live, self._results)}
+        self._bar = TopBar(list(self._tabs))
 
     def compose(self) -> ComposeResult:
         yield self._bar
         yield self._switcher
         yield Footer(compact=True, show_command_palette=False)
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         if not self.is_headless:
             leave_with_the_terminal(self)
         for problem in self._problems:
@@ -107,13 +109,14 @@ class Shell(App[None]):
         self._bar.refresh()
         for widget in self.screen_stack[0].walk_children():
             widget.refresh()
-        self.tab.enter()
+        if self.tab.is_attached:
+            self.tab.enter()
 
     # Commands
 
     @property
     def tab(self) -> Tab:
-        return self._switcher.get_child_by_id(self._bar.tab, Tab)
+        return self._tabs[self._bar.tab]
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield from commands.of_keys(self, screen)
@@ -122,12 +125,14 @@ class Shell(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "go" or parameters[0] in self._bar.tabs
 
-    def action_go(self, tab: str) -> None:
+    async def action_go(self, tab: str) -> None:
+        if not self._tabs[tab].is_attached:
+            await self._switcher.add_content(self._tabs[tab])
         self._bar.tab = self._switcher.current = tab
         self.tab.enter()
 
-    def on_go_to(self, message: GoTo) -> None:
-        self.action_go(message.tab)
+    async def on_go_to(self, message: GoTo) -> None:
+        await self.action_go(message.tab)
 
     def action_help(self) -> None:
         self.push_screen(Help(self._bar.tab, commands.keys_of(self.screen)))
@@ -157,14 +162,14 @@ class Shell(App[None]):
             self.notify(explain(error), severity="error", markup=False)
             return
         self._results.open(folder)
+        await self.action_go("live")
         self._live.follow(source)
-        self.action_go("live")
 
-    def on_news(self, news: News) -> None:
+    async def on_news(self, news: News) -> None:
         self._bar.status = news.status
         if news.has_ended_with_results and self._bar.tab == "live" and (folder := self.watched):
             self._results.open(folder)
-            self.action_go("results")
+            await self.action_go("results")
         elif news.has_more_results and self._bar.tab == "results":
             self._results.reload()
 
@@ -177,6 +182,5 @@ class Replay(Shell):
         self._first = folder
         self.hold(LiveTab())
 
-    def on_mount(self) -> None:
-        self.action_go("live")
+    async def on_mount(self) -> None:
         self.follow(self._first, from_its_start=True)

@@ -29,6 +29,7 @@ class TopBar(Widget):
     def __init__(self, tabs: list[str]) -> None:
         super().__init__()
         self.tabs = tabs
+        self.set_reactive(TopBar.tab, tabs[0])
 
     def render(self) -> Text:
         palette = colors()

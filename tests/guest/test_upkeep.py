@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rig import BRIEF
+from tests.rig import BRIEF, sh, write_synced
 from tests.upkeep import STEPS, assert_failed_rebuilt_and_scrubbed, assert_projected
 
 THOROUGH = [pytest.mark.thorough]
@@ -57,3 +57,33 @@ def test_the_server_check_names_the_slow_disk_and_records_what_the_disks_say_of_
         assert before.get("smart", {}).keys() == after.get("smart", {}).keys()
     assert run["host"]["disks"][2]["links"][0]["kind"] == "SATA"
     assert run["host"]["disks_after"][3]["smart"]["uncorrectable"] == 0
+
+
+def test_diagnose_sees_an_array_that_rebuilds_and_cannot_tell_the_fragments_of_zfs(rig, lab):
+    first, second, third = lab.disks(3)
+    sh("mkfs.ext4", "-E", "nodiscard", array := lab.array(first, second), "32M")
+    point = rig.mount(array)
+    Path("/sys/block", Path(array).resolve().name, "md/sync_speed_max").write_text("1000")
+    sh("mdadm", array, "--fail", second, "--remove", second)
+    sh("mdadm", "--zero-superblock", second)
+    sh("mdadm", array, "--add", second)
+    assert rig.json("diagnose", point, "--time", "5s")["verdict"]["causes"][:2] == ["degraded", "upkeep"]
+    lab.pool(third)
+    sh("zfs", "create", "-o", "mountpoint=legacy", "-o", "compression=off", "tank/logs")
+    write_synced((point := rig.mount("tank/logs", "-t", "zfs")) / "log", b"the same line\n" * 300_000)
+    sh("zpool", "sync", "tank")
+    sh("touch", "--date=yesterday", point / "log")
+    verdict = rig.json("diagnose", point, "--time", "60s")["verdict"]
+    assert "Cannot tell whether fragmentation matters" in verdict["answer"]
+    assert verdict["advice"][-1]["command"] == "zfs set compression=zstd tank/logs"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("preset", ["backup-server", "database-host", "file-server"])
+def test_a_layout_preset_ranks_md_btrfs_and_zfs(rig, lab, preset):
+    disks = lab.disks(2)
+    run = rig.run(preset, "--scale", "quick", *rig.erasing(*disks))
+    print(rig.call("show", "last").stdout)
+    assert {mount["filesystem"] for mount in run["host"]["mounts"]} >= {"xfs", "btrfs", "zfs"}
+    assert run["verdicts"][0]["answer"].startswith("Take")
+    lab.assert_clean(*disks)

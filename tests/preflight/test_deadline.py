@@ -29,7 +29,7 @@ def test_repeats_go_first_and_what_is_swept_stays(user):
     assert ("duration 10s →" in notice, "size" in notice) == (True, False)
 
 
-@pytest.mark.parametrize(("time", "words"), [("20", "has no unit"), ("soon", "not a time"), ("3s", "Give it")])
+@pytest.mark.parametrize(("time", "words"), [("20", "has no unit"), ("soon", "not a time"), ("3s", "too short")])
 def test_a_time_that_cannot_be_kept_is_refused(user, time, words):
     assert words in user.call("run", "basics", "--virtual", "1G", "--time", time, code=2).stderr
 

@@ -140,3 +140,28 @@ def test_another_user_is_refused_where_an_access_time_would_move_and_tmpfs_canno
     (memory := rig.mount("tmpfs", "-t", "tmpfs")).joinpath("file").write_bytes(TEXT)
     _, verdict = diagnose(rig, memory, time="3s")
     assert (verdict["outcome"], "Cannot tell" in verdict["answer"]) == ("unsure", True)
+
+
+def test_neither_a_sparse_file_nor_an_append_clears_fragmented_files(rig):
+    point, _ = server(rig, torn=6, text=6)
+    sh("truncate", "--size=100G", point / "machine.img")
+    sh("fallocate", "--length=24M", point / "set aside")
+    for number in range(6):
+        with open(point / "a b" / f"torn{number}", "ab") as log:
+            log.write(b"one more line")
+            log.write(bytes(8192))
+    found, verdict = diagnose(rig, point)
+    assert verdict["causes"] == ["fragmentation"]
+    assert found["savings"][0]["saved_bytes"] < 36 * MIB
+
+
+def test_on_btrfs_the_command_reaches_into_subvolumes_and_what_it_has_compressed_is_not_promised_again(rig):
+    point, _ = rig.filesystem("btrfs", "-o", "noatime")
+    sh("btrfs", "subvolume", "create", point / "home")
+    write_synced(point / "home/log", TEXT * 4)
+    _, verdict = diagnose(rig, point, time="10s")
+    sh(*shlex.split(verdict["advice"][-1]["command"]))
+    sh("btrfs", "subvolume", "snapshot", point / "home", point / "writable")
+    assert "zstd" in sh("compsize", point / "home/log")
+    found, verdict = diagnose(rig, point, time="10s")
+    assert ("Compression would not help." in verdict["answer"], found["snapshots"]) == (True, 1)

@@ -60,8 +60,9 @@ def test_the_end_of_a_write_cache_is_found_with_the_speed_after_it(rig):
     assert result["metrics"]["sustained_bytes_per_s"] == pytest.approx(8e6, rel=0.3)
 
 
-def test_random_writes_that_collapse_into_stalls_are_called_shingled(rig):
-    disks = fake_disk.attach(rig, size=256, speeds=[30], shingle_cache=64)
+@pytest.mark.parametrize("cache", [64, 12])
+def test_random_writes_that_collapse_into_stalls_are_called_shingled(rig, cache):
+    disks = fake_disk.attach(rig, size=256, speeds=[30], shingle_cache=cache)
     verdict, _ = check(rig, "sustained-write", disks, "step.stop_after=9s")
     assert verdict["causes"] == ["shingled"]
 

@@ -43,7 +43,8 @@ def test_without_fio_the_deep_rows_say_so_and_show_no_figure(rig):
 
 def test_in_memory_it_does_not_vouch_for_anything(rig):
     point = rig.mount("tmpfs", "-t", "tmpfs", "-o", "size=40m,mode=755")
-    (verdict,) = rig.run("quick-check", "--dir", point, "--time", "30s")["verdicts"]
+    verdict, promise = rig.run(*QUICKLY, "--dir", point, "--expect", "seq-read > 1MB/s", code=1)["verdicts"]
+    assert (promise["outcome"], verdict["answer"].startswith("This folder is in memory")) == ("bad", True)
     assert verdict["outcome"] == "unsure"
     assert not re.search("SSD|Commits", verdict["answer"])
 
@@ -92,6 +93,9 @@ def test_a_speed_that_is_not_the_disks_own_meets_no_expectation(rig):
         ("read_bytes_per_sec >= 1MB", "Did you mean 'read_bytes_per_s'?"),
         ("seq-read", "in quotes"),
         ("seq-read >= 1 Gbps", "bits or bytes"),
+        ("seq-read >= 500Mb/s", "bits or bytes"),
+        ("commit < 10", "does not say of what"),
+        ("rand-read >= 1M", "does not say of what"),
         ("commit: speed < 1", "no metric 'speed'"),
     ],
 )

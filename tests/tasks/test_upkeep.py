@@ -1,14 +1,16 @@
 """Failure, rebuild and scrub on Btrfs. Those on md and ZFS are in the guest."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
 from fsworkbench.plan.target import Disks, Pick
 from tests import fake_disk
 from tests.rig import BRIEF, MIB, digest, sh, wait_for
-from tests.upkeep import DATA, STEPS, assert_failed_rebuilt_and_scrubbed, assert_projected
+from tests.upkeep import DATA, STEPS, assert_failed_rebuilt_and_scrubbed
 
 MIRROR = {"filesystem": "btrfs", "volume": "native", "raid": "raid1"}
 
@@ -18,7 +20,9 @@ def test_a_member_is_failed_rebuilt_and_scrubbed_with_the_contents_proved(rig, r
     devices = [rig.loop(512 * MIB) for _ in range(disks)]
     run = rig.run(rig.plan(*STEPS, layout=MIRROR | {"raid": raid}), *rig.erasing(*devices))
     rebuilt = assert_failed_rebuilt_and_scrubbed(run, devices[-1])
-    assert_projected(rebuilt, usable * MIB / rebuilt["data_bytes"])
+    assert rebuilt["projected_s"] / rebuilt["elapsed_s"] == pytest.approx(usable * MIB / rebuilt["data_bytes"], rel=0.5)
+    uuid = re.search(r"mkfs.btrfs -U (\S+)", (rig.home / "runs" / run["id"] / "commands.log").read_text())[1]
+    assert not list(Path("/var/lib/btrfs").glob(f"*{uuid}"))
     assert "≈ marks a projection" in rig.call("show", "last").stdout
     assert (sh("wipefs", *devices), rig.leftovers()) == ("", [])
 

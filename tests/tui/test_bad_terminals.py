@@ -74,7 +74,7 @@ def test_with_no_color_none_is_sent_and_the_cursor_is_still_seen(terminal):
     (screen := terminal(NO_COLOR="1")).see("promised")
     screen.press("3")
     screen.see("by hand")
-    assert re.search(rb"\x1b\[(\d;)*7m *by hand", screen.sent)
+    assert re.search(rb"\x1b\[(\d;)*7m *by hand", screen.sent + screen.read(2)), screen.sent[-3000:]
 
 
 def test_a_window_that_is_too_small_says_so_and_all_comes_back_with_its_size(terminal):
@@ -124,9 +124,10 @@ def test_a_terminal_that_stops_reading_for_a_minute_costs_the_run_nothing(user, 
 
 def test_control_characters_in_a_label_and_a_file_name_stay_text(rig, terminal):
     (image := rig.folder / "\x1b]0;x\x07.img").write_bytes(bytes(32 * MIB))
-    sh("mkfs.ext4", "-L", "\x1b[41m\x1b]0;x\x07", rig.loop(backing=image))
+    sh("mkfs.ext4", "-L", "\x1b[41m\x1b]0;x\x07", device := rig.loop(backing=image))
+    rig.later.callback(sh, "losetup", "--detach", device)
     screen = terminal(size=(200, 50))
-    screen.see("]0;x")
+    screen.see(r"\x1b]0;x\x07.img")
     assert not re.search(rb"\x1b\]0;x|\x1b\[41m", screen.sent)
 
 

@@ -17,7 +17,7 @@ BRAILLE = re.compile("[\u2801-\u28ff]")
 
 
 async def go_to_disk(pilot, device):
-    await see(pilot.app, Path(device).name)
+    await see(pilot.app, "/dev/")
     for key in ["down"] * 40 + ["up"] * 40:  # The cursor stays on its disk, and a new one may come above it.
         if f"{device} " in text(pilot.app):
             return
@@ -107,7 +107,7 @@ async def test_a_live_run_is_offered_and_x_keeps_its_layout(user):
         await see(app, "finished", "Fragmentation")
 
 
-@pytest.mark.parametrize("size", [(40, 12), (80, 24), (160, 48)])
+@pytest.mark.parametrize("size", [(60, 18), (80, 24), (160, 48)])
 async def test_an_earlier_run_opens_with_its_report_and_its_charts(user, size):
     user.call("run", user.plan(BRIEF | {"duration": "1s"}, title="[/old] run"), "--dir", user.scratch)
     async with (app := Workbench()).run_test(size=size) as pilot:

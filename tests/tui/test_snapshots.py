@@ -1,4 +1,4 @@
-"""Each tab as text, at two sizes. After a change that is meant, renew them with RENEW_SNAPSHOTS=1, and read the diff."""
+"""Each tab as text, at two sizes. After a change, renew them with RENEW_SNAPSHOTS=1, and read the diff."""
 
 import asyncio
 import os

@@ -86,7 +86,7 @@ async def test_settings_that_cannot_be_read_are_reported_and_not_written_over(us
     (config / "settings.toml").write_text("theme = light")
     async with (app := Workbench()).run_test(size=(120, 40), notifications=True):
         await see(app, "The settings are skipped")
-        app.choose(theme="projector")
+        app.call_later(app.choose, theme="projector")
         await see(app, "holds only for now")
     assert (config / "settings.toml").read_text() == "theme = light"
 

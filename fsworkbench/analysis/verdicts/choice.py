@@ -1,6 +1,7 @@
 """Which verdicts a run gets."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.series import Series, series_in
@@ -18,6 +19,12 @@ _FOR_ANY_PLAN: tuple[_Judge, ...] = (steady.judge, capacity.judge, expectations.
 _CUT_SHORT = "Not every step ran to its end."
 
 
+def _in_doubt(judgement: Judgement) -> Judgement:
+    verdict = judgement.verdict
+    changes = {"outcome": "bad" if verdict.outcome == "bad" else "unsure", "doubts": [_CUT_SHORT, *verdict.doubts]}
+    return replace(judgement, verdict=verdict.model_copy(update=changes))
+
+
 def judgements(run: Run, series: list[Series] | None = None) -> list[Judgement]:
     """None while steps are still to come."""
     state = run.state
@@ -25,6 +32,5 @@ def judgements(run: Run, series: list[Series] | None = None) -> list[Judgement]:
         return []
     series = series_in(run) if series is None else series
     asked = list(judge(run, series)) if (judge := _WHEN_ASKED.get(state.start.verdict)) else []
-    for one in asked if state.unfinished_builds() else ():
-        one.verdict.doubts.insert(0, _CUT_SHORT)
+    asked = list(map(_in_doubt, asked)) if state.unfinished_builds() else asked
     return asked + [one for judge in _FOR_ANY_PLAN for one in judge(run, series)]

@@ -2,18 +2,18 @@
 
 import shlex
 from collections.abc import Iterator
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 from fsworkbench.analysis.series import Series
 from fsworkbench.analysis.verdicts.judgement import Judgement, and_list
-from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.units import counted, format_rate, format_share, format_size
 from fsworkbench.record.diagnosis import Diagnosis
 from fsworkbench.record.events import Advice, Verdict
 from fsworkbench.record.warnings import WARNINGS
 
 _BUSY, _IDLE = 0.6, 0.05
-_SLOW_REQUEST_S = 0.005
+_FAST_REQUEST_S = 0.001
 _FULL, _ROOMY = 0.9, 0.8
 _WORTH_A_DEFRAG = 0.1
 _WORTH_A_CODEC = 0.15
@@ -73,14 +73,12 @@ class _Doctor:
         told += f", in {text('ops_per_s')} requests a second."
         told += f" Programs waited for a disk {text('io_pressure')} of the time." * ("io_pressure" in metrics)
         names = [f"{one.name} (pid {one.pid}, {format_rate(one.bytes_per_s)})" for one in self._found.programs]
-        is_slow = metrics.get("mean_request_s", 0) >= _SLOW_REQUEST_S
+        words = ["Lighten the load, move it, or add disks."]
+        words += ["An SSD that answers this fast may have more to give."] * (
+            metrics.get("mean_request_s", 1) < _FAST_REQUEST_S
+        )
         advice = Advice(
-            text=(
-                "Lighten the load, move it, or add disks. "
-                if is_slow
-                else "They still answer fast, so they may have more to give. "
-            )
-            + (f"The busiest programs, on any disk: {and_list(names)}." if names else ""),
+            text=" ".join(words + [f"Busiest, of those with files open here: {and_list(names or [''])}."] * bool(names))
         )
         yield _Finding(told, "busy", "its disks are busy", None if self._found.upkeep and not names else advice)
 
@@ -123,20 +121,23 @@ class _Doctor:
         if (share := metrics.get("fragmented_bytes_share")) is None:
             cause = "it does not tell where they lie" if metrics["unmapped_files"] else "no file with data was found"
             return _Finding(f"The fragments of its files are not known: {cause}."), "unknown"
-        files = counted(int(metrics["files"]), "file")
-        told = f"In {files} of {text('file_bytes')}, {format_share(share)} of the data is fragmented."
+        placed, unplaced = self._found.placed_bytes, self._found.unplaced_bytes
+        files = counted(int(metrics["files"] - metrics["unmapped_files"]), "file")
+        told = f"Of {format_size(placed)} in {files}, {format_share(share)} is fragmented."
+        told += f" Of another {format_size(unplaced)}, that is not told." * bool(unplaced)
+        cleared: Literal["no", "unknown"] = "no" if unplaced < _WORTH_A_DEFRAG * placed else "unknown"
         breaks = metrics["fragments"] - metrics["whole_files"] - metrics["fragmented_files"]
-        little = breaks * _WORST_SEEK_S < _WORTH_A_DEFRAG * metrics["file_bytes"] / _HARD_DISK_BYTES_PER_S
-        told += " Its fragments are too few to matter, even on a hard disk." * (little and bool(breaks))
-        if little or not timing:
-            return _Finding(told + " Too few like files could be timed." * (not little)), "no" if little else "unknown"
+        if breaks * _WORST_SEEK_S < _WORTH_A_DEFRAG * placed / _HARD_DISK_BYTES_PER_S:
+            return _Finding(told + " The fragments are too few to matter, even on a hard disk." * bool(breaks)), cleared
+        if not timing:
+            return _Finding(f"{told} Too few could be timed, since {self._found.why_not_timed}."), "unknown"
         told += (
             f" It read at {text('fragmented_read_bytes_per_s')}, against {text('contiguous_read_bytes_per_s')} "
             f"for contiguous files ({text('timed_pairs')} pairs)."
         )
         least, likely, most = (gain(share, ratio) for ratio in (timing.low, timing.ratio, timing.high))
         if likely < _WORTH_A_DEFRAG or least < _WORTH_A_DEFRAG / 2:
-            return _Finding(told), "no" if likely < _WORTH_A_DEFRAG and most < 2.5 * _WORTH_A_DEFRAG else "unknown"
+            return _Finding(told), cleared if likely < _WORTH_A_DEFRAG and most < 2.5 * _WORTH_A_DEFRAG else "unknown"
         saving = f"{format_share(likely)} ({least:.0%} to {most:.0%})"
         words = f"Defragmenting could save about {saving} of the time of reading whole files."
         return _Finding(told, "fragmentation", "its files are fragmented", self._defrag(words)), "yes"
@@ -157,9 +158,7 @@ class _Doctor:
         best = max(savings, key=lambda one: one.space_saving + 0.02 * one.codec.startswith("zstd"))
         if best.space_saving < _WORTH_A_CODEC:
             return "Compression would not help.", None
-        if remedies.codec_in_force != REFERENCE:
-            return f"Compression is on already ({remedies.codec_in_force}).", None
-        size = format_size(best.space_saving * self._metrics["file_bytes"])
+        size = format_size(min(best.saved_bytes, best.space_saving * self._metrics.get("used_bytes", inf)))
         words = f"{best.codec} would save about {format_share(best.space_saving)} of the data, {size} of what was seen."
         how = remedies.compression
         return f"Compression would save about {format_share(best.space_saving)}.", how.model_copy(
@@ -177,13 +176,15 @@ class _Doctor:
                 yield f"Programs waited for {what} {text(f'{name}_pressure')} of the time: it may not be the storage."
         if not self._found.seen_all:
             yield "The time ran out before the files did, which favours those near the top. Give it longer."
+        if count := self._found.snapshots:
+            yield f"{counted(count, 'snapshot')} below it did not count. Name one itself, if that is what is in use."
         if self._found.timing:
             yield "Only reading whole files was timed. Random reads, as a database makes, gain less from a defrag."
         if metrics["backoffs"]:
             yield "Latency rose while others used the disks, so reading was slowed, and the samples are smaller."
         if metrics["unreadable_entries"]:
             yield f"{text('unreadable_entries')} files or folders vanished, or are another user's. Try sudo."
-        yield from (WARNINGS[word] for word in self._found.warnings if word in ("pending", "host-cached"))
+        yield from (WARNINGS[word] for word in self._found.warnings if word in ("host-cached",))
 
 
 def judge(found: Diagnosis) -> Judgement:
@@ -209,4 +210,4 @@ def judge(found: Diagnosis) -> Judgement:
 
 def _savings(found: Diagnosis) -> list[str]:
     each = [f"{one.codec} {format_share(one.space_saving)} ±{one.margin * 100:.0f}" for one in found.savings]
-    return [f"Of a sample, codecs save: {', '.join(each)}."] * bool(each)
+    return [f"Of a sample, beyond what is saved now, codecs save: {', '.join(each)}."] * bool(each)

@@ -9,7 +9,7 @@ from fsworkbench.analysis.verdicts.judgement import Judgement
 from fsworkbench.plan.units import counted
 from fsworkbench.record.checks import measured
 from fsworkbench.record.events import Check, Verdict
-from fsworkbench.record.state import RunState
+from fsworkbench.record.state import RunState, StepState
 
 ABOUT = "Expectations"
 _COLUMNS = ("", "Expected", "Measured", "Step", "Layout", "State")
@@ -25,12 +25,16 @@ def _row(check: Check, *where: str) -> list[str]:
     return ["pass" if check.passed else "FAIL", check.text, got or "not measured", *where]
 
 
+def _title(step: StepState) -> str:
+    """Bare disks go by their names."""
+    title, names = step.info.title.removeprefix("bench "), step.measured.settled.get("names") if step.measured else None
+    return f"{title.partition(' disk ')[0]} on {', '.join(names)}" if names else title
+
+
 def judge(run: Run, _: list[Series]) -> Iterator[Judgement]:
     state = run.state
     rows = [
-        _row(
-            check, step.info.title.removeprefix("bench "), state.builds[step.info.build].info.title, step.started.state
-        )
+        _row(check, _title(step), state.builds[step.info.build].info.title, step.started.state)
         for step in state.steps
         for check in step.checks
         if step.started

@@ -8,6 +8,7 @@ from fsworkbench.analysis.table import Section
 from fsworkbench.record.events import Verdict
 from fsworkbench.record.warnings import CONDITIONS, MEASURED_SOMETHING_ELSE, WARNINGS
 
+SIGNS = {"good": "✓", "bad": "✗", "unsure": "?"}
 _NO_DOUBT_OF_STORAGE = ("partial-cpu",)
 
 
@@ -21,7 +22,7 @@ class Judgement:
     def sections(self, run: str = "") -> Iterator[Section]:
         """For a page, where the words are findings like any others."""
         verdict, (first, *rest) = self.verdict, self.tables or [Section("", [], [])]
-        findings = [verdict.answer, *verdict.evidence]
+        findings = [f"{SIGNS[verdict.outcome]} {verdict.answer}", *verdict.evidence]
         findings += [" ".join(filter(None, (one.text, one.command, one.catch))) for one in verdict.advice]
         findings += [f"Doubt: {doubt}" for doubt in verdict.doubts]
         yield replace(first, title=f"Run {run}: " * bool(run) + verdict.about, findings=findings)

@@ -99,7 +99,8 @@ def _advice(ranked: list[_Entrant]) -> Iterator[str]:
     safe = [one for one in ranked if not one.ready.dangers] or [one for one in ranked if one.survives] or ranked
     tied = [one for one in safe if _ties(one, safe[0])]
     choice = max(tied, key=lambda one: (one.survives, one.size))
-    yield " ".join([f"Take {choice}.", *choice.ready.dangers])
+    answer = f"Take {choice}." if ranked[1:] else f"Only {choice} could be ranked, so nothing was compared."
+    yield " ".join([answer, *choice.ready.dangers])
     if others := [one.label for one in tied if one is not choice]:
         equal = all((one.survives, one.size) == (choice.survives, choice.size) for one in tied)
         yield (
@@ -157,7 +158,14 @@ def _degraded(one: _Entrant) -> str:
 
 
 def _rebuild(one: _Entrant) -> str:
-    return next((f"≈ {row.text('projected_s')}" for row in one.series if row.task == "rebuild"), "")
+    return next(
+        (
+            f"≈ {row.text('projected_s')}{'?' * ('rough-projection' in row.warnings)}"
+            for row in one.series
+            if row.task == "rebuild"
+        ),
+        "",
+    )
 
 
 def _tables(entrants: list[_Entrant], works: list[str]) -> list[Section]:
@@ -182,5 +190,6 @@ def _tables(entrants: list[_Entrant], works: list[str]) -> list[Section]:
         Column("Degraded", _degraded, 1),
         Column("Rebuild", _rebuild),
     ]
-    remark = "Speed is the geometric mean of its shares of the best in each work. Degraded is a share of its own."
+    remark = "Speed is the geometric mean of its shares of the best in each work."
+    remark += " Degraded is its speed with a disk missing, against its own with all of them."
     return [Section("", entrants, columns, remarks=[remark]), Section("", entrants, [label, *map(figure, works)])]

@@ -1,6 +1,7 @@
 """The quick check: the four familiar rows, commits and sync writes, as a buyer would read them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from fsworkbench.analysis.keys import grouped
@@ -9,14 +10,16 @@ from fsworkbench.analysis.series import Series
 from fsworkbench.analysis.table import Column, Section
 from fsworkbench.analysis.verdicts import expectations
 from fsworkbench.analysis.verdicts.judgement import Judgement, and_list, doubts_of, speed_of, why_void
-from fsworkbench.plan.units import format_duration, format_size, spell_size
-from fsworkbench.record.events import Verdict
+from fsworkbench.plan.units import MIB, format_duration, format_size, spell_size
+from fsworkbench.record.events import RAW, Verdict
 
 _ETCD_P99_S = 0.01
 # By the random reads a second, one at a time. The bounds are rough, and far from what each kind usually does.
 _HARD_DISK_IOPS, _NETWORK_IOPS = 400, 2500
 _SATA_BYTES_PER_S = 620e6
 _ONE_TURN_S = 0.002  # No hard disk comes round faster than this, on average.
+_TELLING_BYTES = 64 * MIB
+_ROWS, _ROWS_OF_READING = 10, 4
 _DURABLE = ("commit", "sync-write")
 
 
@@ -43,7 +46,11 @@ def _cell(one: Series | None, as_iops: bool) -> str:
     if not one:
         return ""
     if not _is_as_asked(one):
-        return "needs fio" if one.params["engine"] == "builtin" and not one.params.get("rate") else "not reached"
+        return (
+            "needs fio"
+            if one.params["engine"] == "builtin" and not one.params.get("rate")
+            else f"only {one.text('depth_reached')} at a time"
+        )
     text = f"{one.text('ops_per_s')} IOPS" if as_iops else one.text(one.speed_metric)
     return f"({text})" if why_void(one) else text
 
@@ -57,6 +64,10 @@ class _Check:
         )
         self._limited = "limited" in rows[0].conditions
         self._unverified = any("unverified" in one.warnings for one in rows)
+
+    @property
+    def _is_partial(self) -> bool:
+        return len(self._rows) < (_ROWS_OF_READING if self._rows[0].state == RAW else _ROWS)
 
     @staticmethod
     def _only(rows: list[Series]) -> Series | None:
@@ -75,7 +86,7 @@ class _Check:
 
     def _kind(self) -> str:
         small, large = self._best(True, True, depth=1), self._best(False, True)
-        if not (small and large) or self._limited or self._unverified:
+        if not (small and large) or small.params["size"] < _TELLING_BYTES or self._limited or self._unverified:
             return ""
         if (iops := small.mean("ops_per_s") or 0) < _NETWORK_IOPS:
             return "a hard disk" if iops < _HARD_DISK_IOPS else "network or cloud storage"
@@ -90,6 +101,9 @@ class _Check:
             words.append(f"Commits are {'fast enough' if commit_s < _ETCD_P99_S else 'too slow'} for a busy database.")
         if causes := dict.fromkeys(filter(None, map(why_void, self._rows))):
             words.append(f"Figures in brackets are not the disks' own: {and_list(causes)}.")
+        if any("in-memory" in one.warnings for one in self._rows):
+            return "unsure", " ".join(["This folder is in memory, so no disk was measured.", *words])
+        words += [f"Only {len(self._rows)} of the rows were measured."] * self._is_partial
         if promises:
             return (
                 ("good", " ".join(["As promised.", *words]))
@@ -99,7 +113,7 @@ class _Check:
         if self._unverified:
             return "unsure", " ".join([*words, "No disk confirms that: it may be memory, or another machine."])
         is_slow = commit_s is not None and commit_s >= _ETCD_P99_S
-        return "bad" if is_slow else "unsure" if causes else "good", " ".join(words)
+        return "bad" if is_slow else "unsure" if causes or self._is_partial else "good", " ".join(words)
 
     def _table(self) -> Section:
         rows = []
@@ -123,13 +137,17 @@ class _Check:
         sync_s = self._sync.mean("latency_p50_s") if self._sync else None
         if self._kind() == "a hard disk" and sync_s and sync_s < _ONE_TURN_S:
             yield "Syncs return faster than a disk turns. Either a protected cache takes them, or they are not kept."
-        if not all(map(_is_as_asked, self._blocks)) and not any("rate-capped" in one.warnings for one in self._rows):
-            yield "Several requests at a time need fio, and a kernel that lets it queue them. See `fsworkbench doctor`."
-        yield from doubts_of(self._rows, but=("depth-not-reached", "cached", "unverified", "rate-capped", "unwritten"))
+        if engines := {one.params["engine"] for one in self._blocks if not _is_as_asked(one) and not why_void(one)}:
+            cause = "need fio. See `fsworkbench doctor`" if "builtin" in engines else "were not queued here"
+            yield f"Several requests at a time {cause}."
+        yield from ["No disk's counters confirm these figures."] * self._unverified
+        yield from doubts_of(
+            self._rows, but=("depth-not-reached", "cached", "unverified", "in-memory", "rate-capped", "unwritten")
+        )
         if self._blocks:
-            params = self._blocks[0].params
-            time = format_duration(params["duration"]) if params["duration"] else "one pass"
-            yield f"Each row had {time} on {format_size(params['size'])}. `sustained-write` shows what lasts."
+            time = format_duration(min(one.mean("elapsed_s") or 0 for one in self._blocks))
+            size = format_size(self._blocks[0].params["size"])
+            yield f"A row had {time} on {size}. `sustained-write` shows what lasts."
 
     def judgement(self, where: str, promises: list[bool]) -> Judgement:
         outcome, answer = self._answer(promises)
@@ -137,7 +155,8 @@ class _Check:
         verdict = Verdict(
             about=f"Quick check{where}", outcome=outcome, answer=answer, causes=causes, doubts=list(self._doubts())
         )
-        return Judgement(verdict, [self._table()])
+        hint = ["To hold it to a promise, add the like of --expect 'seq-read >= 500MB/s'."] * (not promises)
+        return Judgement(verdict, [replace(self._table(), remarks=hint)])
 
 
 _LIKE = {

@@ -13,16 +13,21 @@ from fsworkbench.plan.units import counted, format_duration, format_share
 from fsworkbench.record.events import Verdict
 
 _FALLEN = 0.8
+_FILLED = 0.5
 _SNIA_ROUND_S = 60
 
 
-def judge(_: Run, series: list[Series]) -> Iterator[Judgement]:
+def judge(run: Run, series: list[Series]) -> Iterator[Judgement]:
     steady = [one for one in series if one.params.get("steady")]
     for one in steady:
-        yield _judgement(one, f" of {one.title.removeprefix('bench ')} on {one.layout}, {one.state}" * bool(steady[1:]))
+        built = (build.ready for build in run.state.builds if build.ready and build.info.label == one.label)
+        usable = next((ready.usable_bytes for ready in built), None)
+        yield _judgement(
+            one, usable, f" of {one.title.removeprefix('bench ')} on {one.layout}, {one.state}" * bool(steady[1:])
+        )
 
 
-def _judgement(one: Series, where: str) -> Judgement:
+def _judgement(one: Series, usable_bytes: int | None, where: str) -> Judgement:
     metric = "ops_per_s" if "rand" in one.params["workload"] else one.speed_metric
     values = [*one.rounds(metric).values()][-1]
 
@@ -44,11 +49,21 @@ def _judgement(one: Series, where: str) -> Judgement:
     else:
         cause = "not-steady"
         answer = f"It had not settled after {rounds}. The first did {spell(values[0])}, the last {spell(values[-1])}."
+    filled = one.params.get("size", 0) / usable_bytes if usable_bytes else 0
+    if is_part := bool(window) and filled < _FILLED:
+        part = format_share(filled) if filled else "a part"
+        answer += f" But only {part} of the disk was filled, so an SSD may fall further."
     round_s = one.mean("elapsed_s") or 0
     brief = f"A round had {format_duration(round_s)}, and SNIA's have a minute. A slower change can pass for none."
     verdict = Verdict(
         about=f"Steady state{where}",
-        outcome="unsure" if why_void(one) or not window else "good" if window.is_steady else "bad",
+        outcome="unsure"
+        if why_void(one) or not window
+        else "bad"
+        if not window.is_steady
+        else "unsure"
+        if is_part
+        else "good",
         answer=answer,
         causes=[cause] * bool(cause),
         evidence=evidence,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
+from statistics import fmean
 
 from fsworkbench.analysis.charts.shapes import Axis, Chart, Curve, Plot
 from fsworkbench.analysis.keys import grouped
@@ -36,8 +37,10 @@ def _judgement(rows: list[Series], where: str, is_flash: bool) -> Judgement:
         ("", f"{_NAMES[name]} writes tell nothing: {why_void(one)}.") for name, one in found.items() if why_void(one)
     ]
     causes = [cause for cause, _ in told if cause]
-    is_brief = any((one.mean("elapsed_s") or 0) < _SHORTEST_S for one in rows)
-    doubts = ["It was over too soon to show a fall. Give it more space."] * is_brief
+    is_brief = [name for name, one in found.items() if (one.mean("elapsed_s") or 0) < _SHORTEST_S]
+    doubts = [
+        f"{_NAMES[name]} writes were over too soon to show a fall. Give them more time or space." for name in is_brief
+    ]
     if not {"write-cache", "shingled"} <= set(causes):
         doubts.append("A flat curve proves nothing: a cache may be larger than what was written.")
     if "write-cache" in causes:
@@ -68,16 +71,20 @@ def _of_the_cache(one: Series) -> tuple[str, str]:
 
 
 def _of_shingles(one: Series, is_flash: bool) -> tuple[str, str]:
+    """A cache that lasts for a moment is too brief to be called a burst, and shows in the first samples."""
+    speeds = [speed for _, speed in one.results[-1].series.get("bytes_per_s", [])]
+    at_once = len(speeds) > 4 and max(speeds[:2]) > _COLLAPSE * fmean(speeds[len(speeds) // 2 :])
     collapses = (one.mean("burst_bytes_per_s") or 0) > _COLLAPSE * (one.mean("sustained_bytes_per_s") or 0)
+    when = f"after {one.text('burst_bytes')}" if collapses else "at once"
     stalls = max(one.values("latency_max_s"), default=0) >= _STALL_S and "limited" not in one.conditions
     waits = f"waits of up to {one.text('latency_max_s')}"
-    if collapses and stalls:
-        signs = f"Random writes collapse after {one.text('burst_bytes')}, with {waits}"
+    if (collapses or at_once) and stalls:
+        signs = f"Random writes collapse {when}, with {waits}"
         return ("stalls", f"{signs}.") if is_flash else ("shingled", f"{signs}, as on a shingled disk.")
     if collapses:
         return "random-cliff", f"Random writes fall after {one.text('burst_bytes')}, without the stalls of shingles."
     if stalls:
-        return "stalls", f"Random writes had {waits}, but did not collapse as on a shingled disk."
+        return "stalls", f"Random writes had {waits}. Whether shingles are the cause cannot be told."
     return "", f"{one.text('write_bytes')} of random writes showed no sign of shingles."
 
 

@@ -10,9 +10,7 @@ from rich.text import Text
 from fsworkbench.analysis.charts.text import TextChart
 from fsworkbench.analysis.look import Look, Sentence, plain, printable
 from fsworkbench.analysis.text_table import TextTable
-from fsworkbench.analysis.verdicts.judgement import Judgement
-
-_SIGNS = {"good": "✓", "bad": "✗", "unsure": "?"}
+from fsworkbench.analysis.verdicts.judgement import SIGNS, Judgement
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def as_text(judgement: Judgement, look: Look, run: str = "", titled: bool = True
     tone = {"good": look.success, "bad": look.error, "unsure": look.warning}[verdict.outcome]
     yield Text()
     yield from [Sentence(f"Run {run}: " * bool(run) + printable(verdict.about), look.heading)] * titled
-    yield _Point(_SIGNS[verdict.outcome], verdict.answer, f"bold {tone}")
+    yield _Point(SIGNS[verdict.outcome], verdict.answer, f"bold {tone}")
     yield from (_Point("·", text) for text in verdict.evidence)
     for advice in verdict.advice:
         yield from (Text(), _Point("→", advice.text))

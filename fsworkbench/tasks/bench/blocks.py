@@ -20,7 +20,7 @@ from fsworkbench.tasks.ceiling import Pattern
 from fsworkbench.tasks.workspace import Events, Workspace
 
 _SYNCS = {"sync-write": "dsync", "commit": "fdatasync"}
-_OF_WHAT_IS_LEFT = 0.7
+_OF_WHAT_IS_LEFT = 0.8
 _LEAST_S = 0.5
 
 

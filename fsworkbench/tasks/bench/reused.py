@@ -41,8 +41,9 @@ class ReusedTrial(BlockTrial):
         wanted, workspace = self._step.size, self.workspace
         buffered = self.job.cache != "direct" or workspace.compresses or workspace.filesystem.has_own_cache
         buffered = buffered or refuses_direct_io(self.folder, may_write=True)
+        most_s = min(REUSED_FILL_S, max(workspace.time_left_s / 2, 1))
         filling = self.filling("cold" if buffered else "direct")
-        yield from self.run_untimed(replace(filling, sync="dsync" * buffered, duration_s=REUSED_FILL_S))
+        yield from self.run_untimed(replace(filling, sync="dsync" * buffered, duration_s=most_s))
         yield from workspace.sync()
         workspace.kept[REUSED] = ["small-file"] * (self.job.paths[0].stat().st_size < wanted / 3)
 

@@ -14,7 +14,7 @@ from fsworkbench.host.quiet_reading import QuietReader
 from fsworkbench.host.tools import find_tool
 from fsworkbench.plan.units import KIB
 from fsworkbench.record.diagnosis import Saving
-from fsworkbench.tasks.diagnose.files import Stretch
+from fsworkbench.tasks.diagnose.files import Draw, Stretch
 from fsworkbench.tasks.diagnose.governor import Governor
 
 _RECORD = 128 * KIB  # What Btrfs compresses at once, and by default ZFS too.
@@ -38,12 +38,12 @@ def _blocks(size: int) -> int:
 
 
 def _record_of(stretch: Stretch, reader: QuietReader, rng: Random) -> bytes:
+    at = rng.randrange(stretch.length) // _RECORD * _RECORD
     try:
-        fd = reader.open_file(stretch.path, stretch.inode, must_be_direct=False)
+        fd = reader.open_file(stretch.path, stretch.inode, stretch.offset + at, _RECORD, must_be_direct=False)
     except OSError:
         return b""
     try:
-        at = rng.randrange(stretch.length) // _RECORD * _RECORD
         return bytes(reader.read(fd, stretch.offset + at, min(_RECORD, stretch.length - at)))
     except OSError:
         return b""
@@ -51,22 +51,25 @@ def _record_of(stretch: Stretch, reader: QuietReader, rng: Random) -> bytes:
         os.close(fd)
 
 
-def estimate(drawn: list[Stretch], reader: QuietReader, governor: Governor, rng: Random) -> list[Saving]:
-    """A record of zeros is left out: it is a hole, or space that is only set aside, and would pass for a saving."""
-    codecs = _codecs()
+def estimate(data: Draw, reader: QuietReader, governor: Governor, rng: Random) -> list[Saving]:
+    """Beyond what is saved already. A record of zeros is left out: it is space that is only set aside, as a rule."""
+    codecs, read = _codecs(), 0
     saved: dict[str, list[float]] = {name: [] for name in codecs}
-    for stretch in drawn:
+    for stretch in data.drawn:
         if not governor.has_time:
             break
         record = _record_of(stretch, reader, rng)
         governor.rest(len(record))
+        read += bool(record)
         for name, compress in codecs.items() if record.strip(b"\0") else ():
-            saved[name].append(max(1 - _blocks(len(compress(record))) / _blocks(len(record)), 0))
-    return [_saving(name, shares) for name, shares in saved.items() if len(shares) >= _LEAST_RECORDS]
+            saved[name].append(max(stretch.stored_share - _blocks(len(compress(record))) / _blocks(len(record)), 0))
+    return [
+        _saving(name, one, data.bytes * len(one) / read) for name, one in saved.items() if len(one) >= _LEAST_RECORDS
+    ]
 
 
-def _saving(codec: str, shares: list[float]) -> Saving:
+def _saving(codec: str, shares: list[float], of_bytes: float) -> Saving:
     """Records that agree prove little: a draw of n can miss a minority of 3 in n altogether."""
     count = len(shares)
     margin = max(t_95(count - 1) * math.sqrt(variance(shares) / count), 3 / count)
-    return Saving(codec=codec, space_saving=fmean(shares), margin=margin)
+    return Saving(codec=codec, space_saving=fmean(shares), margin=margin, saved_bytes=round(fmean(shares) * of_bytes))

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from fsworkbench.fragmentation.extents import Extent, Pending, Unmapped, join, shares_extents
+from fsworkbench.fragmentation.extents import Extent, Pending, Unmapped, fiemap, join, shares_extents
 from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.fragmentation.volume_map import Layer, grain_of
 from fsworkbench.fragmentation.walk import OPEN, Links
@@ -24,12 +24,13 @@ _MOST_FOLDERS = 200_000  # That wait for their turn.
 
 
 class Stretch(NamedTuple):
-    """Of a file's data, with no hole in it."""
+    """Of a file's data, with no hole in it. `stored_share` is what its file takes now, for each byte."""
 
     path: str
     inode: int
     offset: int
     length: int
+    stored_share: float = 1
 
 
 class Draw:
@@ -57,7 +58,8 @@ class Sample:
         self.tally = FileTally(min(os.statvfs(root).f_frsize or 4096, 4096), Layer(grain_of(root)))
         self.data, self.fragmented = Draw(256, rng), Draw(64, rng)
         self.contiguous = defaultdict[int, Draw](lambda: Draw(16, rng))
-        self.seen_all, self.shared_bytes = True, 0
+        self.seen_all, self.shared_bytes, self.unplaced_bytes, self.snapshots = True, 0, 0, 0
+        self.subvolumes: list[str] = []
 
     def take(self, governor: Governor) -> None:
         waiting, mount = ["."], None
@@ -80,7 +82,6 @@ class Sample:
         self.seen_all &= not waiting
 
     def _list(self, fd: int, path: str, waiting: list[str], governor: Governor) -> None:
-        """A subvolume has a device number of its own. It is left out, as a snapshot would count every file again."""
         device = os.fstat(fd).st_dev
         with os.scandir(fd) as entries:
             for count, entry in enumerate(entries, 1):
@@ -88,7 +89,7 @@ class Sample:
                     self._visit(fd, f"{path}/{entry.name}", entry.name, device)
                 elif entry.is_dir(follow_symlinks=False) and len(waiting) >= _MOST_FOLDERS:
                     self.seen_all = False
-                elif entry.is_dir(follow_symlinks=False) and not self._is_snapshot(fd, entry, device):
+                elif entry.is_dir(follow_symlinks=False) and not self._is_snapshot(fd, path, entry, device):
                     waiting.append(f"{path}/{entry.name}")
                 if not count % _REST_EVERY:
                     governor.rest()
@@ -96,10 +97,16 @@ class Sample:
                         self.seen_all = False
                         return
 
-    def _is_snapshot(self, fd: int, entry: os.DirEntry[str], device: int) -> bool:
+    def _is_snapshot(self, fd: int, path: str, entry: os.DirEntry[str], device: int) -> bool:
+        """It would count every file again. Like any subvolume, it has a device number of its own."""
         with suppress(OSError):
-            if entry.stat(follow_symlinks=False).st_dev != device:
-                return self._filesystem.is_read_only_volume(entry.name, fd)
+            if entry.stat(follow_symlinks=False).st_dev == device or not (
+                kind := self._filesystem.volume_kind(entry.name, fd)
+            ):
+                return False
+            self.snapshots += kind == "snapshot"
+            self.subvolumes += [f"{path}/{entry.name}"] * (kind == "subvolume")
+            return kind == "snapshot"
         return False
 
     def _visit(self, parent: int, path: str, name: str, device: int) -> None:
@@ -116,19 +123,31 @@ class Sample:
         finally:
             os.close(fd)
 
+    def _placed_extents(self, fd: int) -> list[Extent]:
+        """A log or a database always has a part that is not yet written out. The rest of it counts."""
+        try:
+            return list(self._filesystem.extents(fd))
+        except Pending:
+            return list(fiemap(fd, placed_only=True))
+
     def _count(self, fd: int, path: str, status: os.stat_result) -> None:
         size = status.st_size
         try:
-            extents = list(self._filesystem.extents(fd))
-        except (Pending, Unmapped) as unknown:
-            kind = "pending_files" if isinstance(unknown, Pending) else "unmapped_files"
-            self.tally.counts.update({"files": 1, "file_bytes": size, kind: 1})
-            if size:  # Asking for its holes would make ZFS sync.
-                self.data.offer(Stretch(path, status.st_ino, 0, size))
+            extents = self._placed_extents(fd)
+        except Unmapped:
+            self.tally.counts.update({"files": 1, "file_bytes": size, "unmapped_files": 1})
+            # Asking for its holes would make ZFS sync. Btrfs hides only files that are compressed already.
+            taken = min(status.st_blocks * 512, size)
+            self.unplaced_bytes += taken
+            if size:
+                self.data.offer(
+                    Stretch(path, status.st_ino, 0, size, taken / size * (self._filesystem.sizer != "extents"))
+                )
             return
         self.tally.add(path, size, extents)
         fragments, _ = join(extents)
-        stretches = [Stretch(path, status.st_ino, start, length) for start, length in _without_holes(extents, size)]
+        share = sum(one.stored for one in extents) / (sum(one.length for one in extents) or 1)
+        stretches = [Stretch(path, status.st_ino, *run, min(share, 1)) for run in _without_holes(extents, size)]
         for stretch in stretches:
             self.data.offer(stretch)
             (self.fragmented if fragments[1:] else self.contiguous[stretch.length.bit_length()]).offer(stretch)

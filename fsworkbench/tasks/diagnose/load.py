@@ -32,7 +32,7 @@ def disks_among(stack: list[Path]) -> list[int]:
     return [sysfs.number_of(one) for one in stack if not any(one.glob("slaves/*")) and (one / "dev").exists()]
 
 
-def watch(stack: list[Path], seconds: float, tick: Callable[[], None]) -> Load:
+def watch(stack: list[Path], mount_id: int, seconds: float, tick: Callable[[], None]) -> Load:
     counters, programs = DiskCounters(disks_among(stack)), pressure.bytes_by_program()
     began, before, stalled = time.monotonic(), counters.read(), pressure.stalled_s()
     upkeep = dict(_md_work(stack))
@@ -56,7 +56,7 @@ def watch(stack: list[Path], seconds: float, tick: Callable[[], None]) -> Load:
     return Load(
         metrics=metrics | {"watched_s": elapsed_s},
         disks=disks,
-        programs=_busiest(programs, elapsed_s),
+        programs=_busiest(programs, elapsed_s, mount_id),
         upkeep=list((upkeep | dict(_md_work(stack))).values()),
         degraded=[one.name for one in stack if sysfs.read(one / "md/degraded") not in ("", "0")],
     )
@@ -79,8 +79,9 @@ def _md_work(stack: Sequence[Path]) -> Iterator[tuple[str, str]]:
             yield array.name, f"{array.name} is {doing}" + (f", {int(done) / int(whole):.0%} done" if whole else "")
 
 
-def _busiest(before: dict[tuple[int, str], int], elapsed_s: float) -> list[Program]:
-    """A program takes over the counts of a child that ends, so only those that were there at the start count."""
+def _busiest(before: dict[tuple[int, str], int], elapsed_s: float, mount_id: int) -> list[Program]:
+    """Of those that have files open there. Their counts are of all disks."""
     moved = {key: now - before[key] for key, now in pressure.bytes_by_program().items() if key in before}
     ranked = sorted((key for key in moved if moved[key] and key[0] != os.getpid()), key=moved.__getitem__, reverse=True)
+    ranked = [key for key in ranked if pressure.has_files_on(key[0], mount_id)]
     return [Program(name=name, pid=pid, bytes_per_s=moved[pid, name] / elapsed_s) for pid, name in ranked[:_PROGRAMS]]

@@ -30,11 +30,13 @@ class Timer:
         self._read: set[tuple[int, int]] = set()
         scarce = min(sample.fragmented.bytes, sum(draw.bytes for draw in sample.contiguous.values()))
         self._longest = min(max(1 << max((scarce // 8).bit_length() - 1, 0), _SHORTEST), _LONGEST)
+        self.hindrance = "there are too few contiguous files to hold them against. Name a folder that has more"
         self._pairs: list[tuple[float, float]] = []  # Seconds for a byte.
 
     def run(self, governor: Governor) -> None:
         for torn in self._sample.fragmented.drawn:
             if not governor.has_time or len(self._pairs) == _MOST_PAIRS:
+                self.hindrance = "the time ran out. Give it longer, or a higher rate"
                 return
             length = min(torn.length // _PAGE * _PAGE, self._longest)
             if length and (ours := self._unread([torn], length)) and (theirs := self._unread(self._like(torn), length)):
@@ -63,7 +65,12 @@ class Timer:
     def _time(self, stretch: Stretch) -> float:
         """0 unless the disks did the work. They do none for space that is only set aside, or for a cache's copy."""
         try:
-            fd = self._reader.open_file(stretch.path, stretch.inode, must_be_direct=True)
+            fd = self._reader.open_file(
+                stretch.path, stretch.inode, stretch.offset, stretch.length, must_be_direct=True
+            )
+        except BlockingIOError:
+            self.hindrance = "the files are being written"
+            return 0
         except OSError:
             return 0
         try:

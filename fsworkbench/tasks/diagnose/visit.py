@@ -47,7 +47,7 @@ def diagnose(path: Path, time_s: float, rate: int, progress: Progress) -> Diagno
     filesystem = registry.mounted(mount.filesystem)
     stack = load.stack_below(filesystem.member_numbers(mount))
     disks = load.disks_among(stack)
-    seen = load.watch(stack, phases.begin("watching the load", _WATCHED_SHARE), phases.tick)
+    seen = load.watch(stack, mount.id, phases.begin("watching the load", _WATCHED_SHARE), phases.tick)
     upkeep, degraded = filesystem.condition(mount)
     governor = Governor(disks, rate, seen.metrics.get("mean_request_s"), phases.tick)
     governor.allow(phases.begin("looking at the free space", 0.15))
@@ -57,10 +57,11 @@ def diagnose(path: Path, time_s: float, rate: int, progress: Progress) -> Diagno
     governor.allow(phases.begin("timing fragmented against contiguous files", 0.65))
     (timer := Timer(sample, reader, rng)).run(governor)
     governor.allow(phases.begin("trying codecs", 1))
-    savings = codecs.estimate(sample.data.drawn, reader, governor, rng)
+    savings = codecs.estimate(sample.data, reader, governor, rng)
     survey, (timing, timed) = sample.tally.survey() | free, timer.found()
     metrics = {name: value for name, value in survey.metrics.items() if name != "stored_bytes"}
     metrics |= seen.metrics | timed | _fill(path) | filesystem.pool_scores(path) | {"backoffs": governor.backoffs}
+    roots = [str(path), *(str(path / one) for one in sorted(sample.subvolumes))]
     return Diagnosis(
         layout=DIRECTORY,
         state="existing",
@@ -78,12 +79,15 @@ def diagnose(path: Path, time_s: float, rate: int, progress: Progress) -> Diagno
         degraded=seen.degraded + degraded,
         seen_all=sample.seen_all,
         shared_bytes=sample.shared_bytes,
+        placed_bytes=sum(survey.histograms[name].values) if (name := "bytes_by_fragments") in survey.histograms else 0,
+        unplaced_bytes=sample.unplaced_bytes,
+        snapshots=sample.snapshots,
         timing=timing,
+        why_not_timed=timer.hindrance,
         savings=savings,
         remedies=Remedies(
-            defrag=filesystem.how_to_defrag(path, mount),
-            compression=filesystem.how_to_compress(path, mount),
-            codec_in_force=filesystem.compression_of(mount)[0],
+            defrag=filesystem.how_to_defrag(roots, mount),
+            compression=filesystem.how_to_compress(roots, mount),
         ),
     )
 

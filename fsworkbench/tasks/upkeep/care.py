@@ -18,7 +18,8 @@ class Care:
     """`require_ours` is the last check before a device is written to, and is told whether it must be blank.
 
     `set_degraded` tells the watch on the disks what to expect. `whole_bytes` is the usable size on the whole disks,
-    and `usable_bytes` that of the layout as it was built. Whoever unmounts, or asks how far the work is, takes `lock`.
+    `usable_bytes` that of the layout as it was built, and `member_bytes` the whole size of the last disk. Whoever
+    unmounts, or asks how far the work is, takes `lock`.
     """
 
     keeper: Keeper
@@ -26,6 +27,7 @@ class Care:
     set_degraded: Callable[[bool], None]
     usable_bytes: int
     whole_bytes: int
+    member_bytes: int
     is_degraded: bool = False
     work: "Work | None" = None
     lock: threading.Lock = field(default_factory=threading.Lock)

@@ -9,6 +9,7 @@ from fsworkbench.errors import FoundFault, NothingToDo, WorkbenchError
 from fsworkbench.host import commands
 from fsworkbench.host.counters import DiskCounters, total
 from fsworkbench.layouts.upkeep import Chore
+from fsworkbench.plan.units import GIB
 from fsworkbench.plan.upkeep import Rebuild, Scrub
 from fsworkbench.record.events import Activity, Measurement, Metrics
 from fsworkbench.tasks import contents
@@ -19,7 +20,7 @@ from fsworkbench.tasks.workspace import Events, Workspace
 
 _DOING: dict[Chore, str] = {"rebuild": "rebuilding", "scrub": "scrubbing"}
 _REPORT_S = 1
-_ROUGH_S = 10
+_ROUGH_S, _ROUGH_BYTES = 10, 3 * GIB
 
 
 def run(step: Rebuild | Scrub, workspace: Workspace) -> Events:
@@ -75,9 +76,10 @@ def _finish(care: Care, workspace: Workspace, digests: Path) -> Events:
     )
     if digests.exists():
         metrics |= yield from contents.verified_cold(digests, workspace, work.data_bytes)
+    is_small = metrics["elapsed_s"] < _ROUGH_S or (care.keeper.follows_data and work.data_bytes < _ROUGH_BYTES)
     doubts = {
         "beside-benchmarks": work.had_company,
-        "rough-projection": metrics["elapsed_s"] < _ROUGH_S and metrics["projected_s"] > metrics["elapsed_s"],
+        "rough-projection": is_small and metrics["projected_s"] > metrics["elapsed_s"],
         "short-stroked": workspace.short_stroked,
     }
     yield Measurement(
@@ -90,9 +92,12 @@ def _finish(care: Care, workspace: Workspace, digests: Path) -> Events:
 
 
 def _projection(work: Work, care: Care) -> Metrics:
-    done_bytes = max(work.data_bytes, 1) if care.keeper.follows_data else care.usable_bytes
-    times = max(care.whole_bytes / done_bytes, 1)
-    return {"data_bytes": work.data_bytes, "projected_s": work.meter.totals.elapsed_s * times}
+    """Data is not spread evenly, so a rebuild goes by what its member was given, where the counters can tell."""
+    times = care.whole_bytes / (max(work.data_bytes, 1) if care.keeper.follows_data else care.usable_bytes)
+    given = [disk.write_bytes for disk in work.meter.traffic.values()][-1:]
+    if care.keeper.follows_data and work.chore == "rebuild" and any(given) and not work.had_company:
+        times = care.member_bytes / given[0]
+    return {"data_bytes": work.data_bytes, "projected_s": work.meter.totals.elapsed_s * max(times, 1)}
 
 
 def _watch(work: Work, care: Care, workspace: Workspace) -> Events:

@@ -128,14 +128,14 @@ def step_form(table: Table, without: Iterable[str] = (), check: Callable[[Table]
     return model_form(f"{table['task']}: {model.__doc__}", model, _step_keys(model, without), table, check)
 
 
-def upkeep_form() -> Form[Table]:
+def upkeep_form(is_degraded: bool = False) -> Form[Table]:
     """One form for the three tasks, whose first field picks among them."""
 
     def entries(task: str) -> dict[str, Entry]:
         return _entries(TASKS[task], _step_keys(TASKS[task], ["state"]), {}, {})
 
     def vary(texts: dict[str, str]) -> tuple[str, list[Entry]]:
-        task = texts.get("task", _UPKEEP[0])
+        task = texts.get("task", "rebuild" if is_degraded else _UPKEEP[0])
         choice = Entry("task", TASKS[task].__doc__ or "", task, _UPKEEP[0], _UPKEEP)
         return "Fail a member, rebuild it, or scrub", [choice, *entries(task).values()]
 

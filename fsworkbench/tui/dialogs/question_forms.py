@@ -24,6 +24,7 @@ NEEDS_DISKS = "Pick the disks first: space picks one, and v makes virtual ones."
 TIME = Entry("time", "A deadline, such as 20m. The plan is thinned to fit, and the review says how.")
 _CHECKS = ("quick-check", "server-check", "sustained-write", "steady-state", "capacity-check")
 _SERVERS = ("file-server", "backup-server", "database-host")
+_SCALE = Entry("scale", "quick is for small disks, and for a first look.", default="full", choices=("full", "quick"))
 _EXPECT = Entry("expect", "What was promised, such as: seq-read >= 500MB/s; rand-read >= 20k; commit < 10ms")
 
 
@@ -55,12 +56,14 @@ def _preset_form(
         if path and texts[key] == "server-check":
             raise InputError(f"This one is for bare disks. {NEEDS_DISKS}")
         expect = [text.strip() for text in re.split(r";|,(?!\d{3})", texts.get("expect", "")) if text.strip()]
+        scale = "quick" * (texts.get("scale") == "quick")
         try:
-            plan = load_plan(texts[key], expect=expect)
+            plan = load_plan(texts[key], scale, expect=expect)
         except InputError as error:
             raise InputError(str(error).partition(": ")[2]) from None
         where = directory_named(texts["path"] or path[0].default) if path or not target else target
         order = Order(plan=plan, target=where, preset=[texts[key], *(w for one in expect for w in ("--expect", one))])
+        order.preset += ["--scale", scale] * bool(scale)
         if not texts["time"]:
             return order
         order.preset += ["--time", texts["time"]]
@@ -74,7 +77,7 @@ def promise_form(target: Target | None) -> Form[Order]:
 
 
 def layout_form(target: Target) -> Form[Order]:
-    return _preset_form(LAYOUT, "use", _SERVERS, target, [TIME])
+    return _preset_form(LAYOUT, "use", _SERVERS, target, [_SCALE, TIME])
 
 
 def slowness_form() -> Form[Examination]:
@@ -96,7 +99,7 @@ def slowness_form() -> Form[Examination]:
         path, time, rate = (texts[entry.key] or entry.default for entry in entries)
         return Examination(
             diagnosing.folder_to_diagnose(path),
-            of_field("time", parse_time_limit, time),
+            of_field("time", diagnosing.parse_time, time),
             of_field("rate", diagnosing.parse_cap, rate),
         )
 

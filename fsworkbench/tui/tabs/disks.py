@@ -11,10 +11,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
+from fsworkbench.analysis.look import printable
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host.consent import require_free
 from fsworkbench.host.disk import Disk
-from fsworkbench.host.disks import list_disks, roll_call
+from fsworkbench.host.disks import device_events, list_disks, roll_call
 from fsworkbench.plan.document import load_plan
 from fsworkbench.plan.target import Directory, Disks, Pick, Virtual
 from fsworkbench.plan.units import format_size
@@ -30,6 +31,7 @@ from fsworkbench.tui.theme import colors
 from fsworkbench.tui.topbar import GoTo
 
 _ROLL_CALL_S = 1
+_CALLS = 3
 _QUESTIONS = {
     "g": ("promise", question_forms.PROMISE),
     "l": ("layout", question_forms.LAYOUT),
@@ -54,6 +56,7 @@ class DisksTab(Tab):
         self._disks: list[Disk] = []
         self._present: object = None
         self._looking = False
+        self._events, self._calls_left = device_events(), 0
         self._problem = "Looking at the disks…"
         self._rows = Rows[Disk]("", "Disk", "Model", "Size", "Kind", "State")
 
@@ -76,8 +79,13 @@ class DisksTab(Tab):
         self.set_interval(_ROLL_CALL_S, self._follow_hot_plug)
 
     def _follow_hot_plug(self) -> None:
+        """udev may take a moment over an event, so the roll is called a few times after each."""
+        if not self.display or self._looking:
+            return
+        count, before = device_events(), self._events
+        self._events, self._calls_left = count, _CALLS if count != before or not count else self._calls_left - 1
         with suppress(WorkbenchError):
-            if self.display and not self._looking and roll_call() != self._present:
+            if self._calls_left > 0 and roll_call() != self._present:
                 self.action_look()
 
     @work(exclusive=True)
@@ -113,7 +121,7 @@ class DisksTab(Tab):
         palette = colors()
         tone = {"blank": palette.success, "has-data": palette.warning}.get(disk.state, palette.muted)
         plain = "" if disk.erasable else palette.muted
-        model = Text(disk.model, plain)
+        model = Text(printable(disk.model), plain)
         model.truncate(max(self.app.size.width // 5, 16), overflow="ellipsis")
         name, size = Text("  " * (disk.traits.kind == "part") + disk.name, plain), format_size(disk.size_bytes)
         state = Text.assemble(("SMART FAILING; " * (disk.smart.passed is False), palette.error), (disk.verdict, tone))
@@ -124,9 +132,8 @@ class DisksTab(Tab):
         if not (disk := self._rows.current):
             self.write("disk", Text(self._problem))
             return
-        about = (
-            f"  {' · '.join(filter(None, (disk.model, f'id {disk.id}')))}\n{' · '.join(disk.details)}\n{disk.verdict}"
-        )
+        names = " · ".join(filter(None, (printable(disk.model), f"id {disk.id}")))
+        about = f"  {names}\n{' · '.join(disk.details)}\n{printable(disk.verdict)}"
         self.write("disk", Text.assemble((disk.path, "bold"), about))
 
     def action_pick(self) -> None:

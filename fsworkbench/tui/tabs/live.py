@@ -101,6 +101,7 @@ class LiveTab(Tab, can_focus=True):
         self._keep_looking()
         self._tell(set())
         self.refresh_bindings()
+        self.enter()
 
     def _keep_looking(self) -> None:
         if self._timer:

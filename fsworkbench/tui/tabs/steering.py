@@ -110,7 +110,9 @@ class SteeringTab(LiveTab):
             self.app.push_screen(step_form(table, ["every_state"], partial(_require_room, state)), self._add)
 
     def action_upkeep(self) -> None:
-        self.app.push_screen(upkeep_form(), self._add)
+        self.app.push_screen(
+            upkeep_form(self._reader.state.build.state in ("degraded", "rebuilding", "partly rebuilt")), self._add
+        )
 
     def action_agenda(self) -> None:
         self.app.push_screen(AgendaScreen(Reader(self._reader.folder), self._ask_and_send))

@@ -96,7 +96,7 @@ class TasksTab(Tab):
         plan = self._draft.plan
         rows = [(table, [Text(f"{n} {table['task']}"), Text(_settings(table))]) for n, table in enumerate(plan.step, 1)]
         self._steps.fill(rows, cursor)
-        hint = "" if plan.step else "\nOr add steps here: b bench, a age, f defrag, c compress, s scan."
+        hint = "" if plan.step else "\nOr add steps here: b bench, a age, f defrag, c compress, s scan, u upkeep."
         self.write("about", Text.assemble((plan.title, "bold"), f"\n{plan.description}{hint}"))
         self.write("cost", self._cost())
 
