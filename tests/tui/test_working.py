@@ -87,7 +87,7 @@ async def test_settings_that_cannot_be_read_are_reported_and_not_written_over(us
     async with (app := Workbench()).run_test(size=(120, 40), notifications=True):
         await see(app, "The settings are skipped")
         app.call_later(app.choose, theme="projector")
-        await see(app, "holds only for now")
+        await see(app, "cannot be saved")
     assert (config / "settings.toml").read_text() == "theme = light"
 
 
