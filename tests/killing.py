@@ -58,7 +58,7 @@ def killed_after_each_command(rig, monkeypatch, layout, make_target, after=_TOOL
             for runner in rig.runners():
                 with suppress(psutil.NoSuchProcess):
                     runner.kill()
-            control.wait_for_end(folder)
+            folder.wait_for_end()
         assert read_run(folder).status == "interrupted", state.reason
         control.clean_up(folder, print)
         assert rig.leftovers() == [], f"after {commands} commands"

@@ -21,8 +21,10 @@ def test_each_disk_is_described_as_qemu_was_told_to_make_it(rig):
         "NVME0": ["QEMU NVMe Ctrl", "SSD", "NVMe", 512, 512, "none"],
         "SCRATCH": ["", "virtio", "virtio", 512, 512, "none"],
     }
-    assert listed["FSWB-NVME0"]["smart"] == {"passed": True, "temperature_c": 50, "wear": 0}
-    assert listed["FSWB-SSD0"]["smart"] == {"passed": True, "temperature_c": 31}
+    nvme, sata = listed["FSWB-NVME0"]["smart"], listed["FSWB-SSD0"]["smart"]
+    assert nvme.items() >= {"passed": True, "temperature_c": 50, "wear": 0, "uncorrectable": 0}.items()
+    assert sata.items() >= {"passed": True, "temperature_c": 31, "reallocated": 0}.items()
+    assert "wear" not in sata
     assert "smart" not in listed["FSWB-SCRATCH"]
 
 

@@ -102,7 +102,8 @@ def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, la
     state = wait_for(lambda: (now := read_run(RunFolder(Path(folder)))).left_s and now.progress > 0.2 and now)
     assert "recovery" in Path("/proc/mdstat").read_text()
     assert state.left_s == pytest.approx((1 - state.progress) * 64 * 1024 / 2000, rel=0.5)
-    assert re.search(r"first resync, \d+ s left +█+░+", status_line(state, 78).plain)
+    line = status_line(state, 78, state.updated_at, is_live=True).plain
+    assert re.search(r"first resync +█+░+ 0:\d\d left", line), line
     rig.call("attach", "last")
     run = rig.json("show", "last")
     assert run["host"]["mounts"][0]["resync_s"] > 10
