@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fsworkbench.cli.output import json_option, on_terminal, print_json, print_rich, say, warn
-from fsworkbench.cli.screens import open_screens, screen_options
+from fsworkbench.cli.screens import open_screens, replay, screen_options
 
 if TYPE_CHECKING:
     from fsworkbench.preflight.builds import Schedule
@@ -109,11 +109,17 @@ def quick_check(context: click.Context, /, **options: Any) -> int:
 @_detach
 @plain_option
 def demo(scratch: str | None, scale: str | None, settings: list[str], detach: bool, plain: bool) -> int:
-    """Watch a filesystem age, on a virtual disk. Needs no choices."""
+    """Watch a filesystem age, on a virtual disk. Without root, it offers a recording or a directory."""
     from fsworkbench.plan.document import load_plan
+    from fsworkbench.plan.target import Directory
     from fsworkbench.preflight.demo import demo_order
 
-    return _launch(demo_order(load_plan("demo", scale, settings), scratch), False, detach, plain)
+    order = demo_order(load_plan("demo", scale, settings), scratch)
+    if isinstance(order.target, Directory) and on_terminal() and not (detach or plain):
+        warn(f"Virtual disks need root and loop devices. A live demo here would age {order.target.path} instead.")
+        if click.confirm("Play a recording of a real run? With n, it runs live", default=True, err=True):
+            return int(click.get_current_context().invoke(replay, run="aging"))
+    return _launch(order, False, detach, plain)
 
 
 @click.command()

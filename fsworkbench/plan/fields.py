@@ -169,6 +169,10 @@ def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
     for bound, words in (("ge", "at least"), ("gt", "more than"), ("le", "at most"), ("lt", "less than")):
         if field and bound in context:
             return f"{key} must be {words} {spell(field, context[bound])}."
+    if problem["type"] == "too_short":
+        return f"{key} must have at least {context['min_length']}, and has {context['actual_length']}."
+    if problem["type"] in ("dict_type", "model_type"):
+        return f"{key} must be a table of keys, not {problem['input']!r}."
     return f"{key}: {problem['msg'].lower()}" + (
         "." if problem["type"] == "missing" else f", not {problem['input']!r}."
     )

@@ -23,10 +23,11 @@ from fsworkbench.tui.filters import Colourless, Respelling
 from fsworkbench.tui.hangup import leave_with_the_terminal
 from fsworkbench.tui.picture import save_picture
 from fsworkbench.tui.settings import AUTO, SETTINGS
-from fsworkbench.tui.tabs.base import Tab
+from fsworkbench.tui.tabs.base import Tab, first_of
 from fsworkbench.tui.tabs.live import LiveTab, News
 from fsworkbench.tui.tabs.results import ResultsTab, WatchWanted
 from fsworkbench.tui.topbar import TABS, GoTo, TopBar
+from fsworkbench.tui.typeahead import Typeahead
 
 
 class Shell(App[None]):
@@ -59,6 +60,7 @@ class Shell(App[None]):
             self.register_theme(one.for_textual(name))
         self._put_look_in_force()
         self._results = ResultsTab()
+        self._typeahead = Typeahead(self)
 
     def hold(self, live: LiveTab, *others: Tab) -> None:
         """A tab is put on the screen when it is first wanted, which makes for an early first frame."""
@@ -74,8 +76,13 @@ class Shell(App[None]):
     async def on_mount(self) -> None:
         if not self.is_headless:
             leave_with_the_terminal(self)
-        for problem in self._problems:
-            self.notify(problem, severity="warning", markup=False, timeout=15)
+        if self._problems:
+            self.notify(first_of(self._problems, "the help, on ?,"), severity="warning", markup=False, timeout=10)
+
+    async def on_event(self, event: events.Event) -> None:
+        is_typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded and not self.is_headless
+        if not (is_typed and self._typeahead.holds_back(event)):
+            await super().on_event(event)
 
     def on_resize(self, resized: events.Resize) -> None:
         if Cramped.is_needed(resized.size) and not isinstance(self.screen, Cramped):
@@ -89,7 +96,9 @@ class Shell(App[None]):
         if (wanted := SETTINGS.now.theme) in self.themes:
             name = wanted
         elif wanted != AUTO:
-            self._problems.append(f"There is no theme '{wanted}', so it is {automatic}. {suggest(wanted, self.themes)}")
+            self._problems.append(
+                f"No usable theme is called '{wanted}', so it is {automatic}. {suggest(wanted, self.themes)}"
+            )
         theme.put_in_force(self.themes[name])
         self.theme = name
         self._own_filters = [
@@ -99,6 +108,11 @@ class Shell(App[None]):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._own_filters]
+
+    def get_key_display(self, binding: Binding) -> str:
+        """Any stand-in for the sign of Enter reads as an arrow."""
+        shown = super().get_key_display(binding)
+        return shown if SETTINGS.glyphs == "braille" else shown.replace("⏎", "enter")
 
     def choose(self, **choices: Any) -> None:
         if not SETTINGS.choose(**choices):
@@ -135,7 +149,8 @@ class Shell(App[None]):
         await self.action_go(message.tab)
 
     def action_help(self) -> None:
-        self.push_screen(Help(self._bar.tab, commands.keys_of(self.screen)))
+        self.clear_notifications()
+        self.push_screen(Help(self._bar.tab, commands.keys_of(self.screen), self._problems))
 
     def action_picture(self) -> None:
         try:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.rig import BRIEF, COMMAND, ENDLESS, MIB, sh, wait_for
+from tests.rig import AS_NOBODY, BRIEF, COMMAND, ENDLESS, MIB, sh, wait_for
 from tests.terminal import Terminal
 
 END, ESCAPE = "\x1b[F", "\x1b"
@@ -146,6 +146,37 @@ def test_several_viewers_see_a_lesson_wait_and_any_of_them_lets_it_go_on(user, t
 def test_with_nobody_at_the_screens_a_lesson_does_not_wait(user):
     said = user.call("run", user.plan(BRIEF | {"pause": True, "caption": "Look."}), "--dir", user.scratch).stdout
     assert "(fresh). Look." in said
+
+
+def test_keys_that_come_in_one_burst_act_in_order_as_if_typed(terminal):
+    (screen := terminal()).see("promised")
+    screen.press("d\x15/nowherx\x7fe\r")
+    screen.see("nowhere is not a folder")
+    screen.press(ESCAPE)
+    screen.see("promised")
+    screen.press(":low band")
+    screen.see("Low bandwidth: turn on")
+
+
+def test_up_in_an_empty_list_picks_nothing(terminal):
+    (screen := terminal()).see("promised")
+    screen.press("3\x1b[C\x1b[Ae\x1b[6~e?")
+    screen.see("Help: Tasks")
+
+
+def test_without_root_the_demo_asks_first_and_plays_the_recording(rig):
+    sh("chown", "65534", rig.scratch)
+    rig.later.callback((screen := Terminal([*AS_NOBODY, *COMMAND, "demo", "--scratch", rig.scratch])).close)
+    screen.see("Play a recording of a real run?")
+    screen.press("\r")
+    screen.see("A recording")
+    assert list(rig.scratch.iterdir()) == []
+
+
+def test_a_chart_that_outlasts_its_step_names_it(terminal):
+    (screen := terminal("replay", "raid", size=(120, 40))).see("A recording")
+    screen.press(END)
+    screen.see("during rebuild")
 
 
 NOT_LINUX = """

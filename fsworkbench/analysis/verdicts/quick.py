@@ -66,8 +66,12 @@ class _Check:
         self._unverified = any("unverified" in one.warnings for one in rows)
 
     @property
+    def _usual_rows(self) -> int:
+        return _ROWS_OF_READING if self._rows[0].state == RAW else _ROWS
+
+    @property
     def _is_partial(self) -> bool:
-        return len(self._rows) < (_ROWS_OF_READING if self._rows[0].state == RAW else _ROWS)
+        return len(self._rows) < self._usual_rows
 
     @staticmethod
     def _only(rows: list[Series]) -> Series | None:
@@ -103,7 +107,7 @@ class _Check:
             words.append(f"Figures in brackets are not the disks' own: {and_list(causes)}.")
         if any("in-memory" in one.warnings for one in self._rows):
             return "unsure", " ".join(["This folder is in memory, so no disk was measured.", *words])
-        words += [f"Only {len(self._rows)} of the rows were measured."] * self._is_partial
+        words += [f"Only {len(self._rows)} of the {self._usual_rows} tests were measured."] * self._is_partial
         if promises:
             return (
                 ("good", " ".join(["As promised.", *words]))

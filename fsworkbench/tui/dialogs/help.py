@@ -17,7 +17,7 @@ _ABOUT = {
     "disks": "Ask one of the three questions, or pick where to work. Real disks are erased, but only after the review.",
     "layout": "Tick filesystems on one disk, md, LVM or their own RAID. Several run one after another.",
     "tasks": "Pick a preset, or put steps together. Nothing is touched until you agree on the review page.",
-    "live": "The run as it goes. It is a process of its own, so leaving costs nothing, and others can watch too.",
+    "live": "A run as it goes, or its recording. A run is its own process: you can leave, and others can watch too.",
     "results": "Every run is saved as it goes.",
 }
 _WORDS = {
@@ -36,9 +36,9 @@ _EVERYWHERE = {"1 to 5": "Go to a tab", ":": "Find any command, a theme, low ban
 class Help(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,enter", "dismiss", "back")]
 
-    def __init__(self, tab: str, keys: list[Key]) -> None:
+    def __init__(self, tab: str, keys: list[Key], problems: list[str]) -> None:
         super().__init__()
-        self._tab, self._keys = tab, keys
+        self._tab, self._keys, self._problems = tab, keys, problems
 
     def compose(self) -> ComposeResult:
         rows = [(key.name, key.meaning) for key in self._keys if not key.name.isdecimal()]
@@ -49,4 +49,5 @@ class Help(ModalScreen[None]):
             yield Static(f"Help: {self._tab.capitalize()}", classes="title")
             yield Static(f"{_ABOUT[self._tab]}\n")
             yield Static(table)
+            yield from (Static(Text(f"\n{problem}", colors().warning)) for problem in self._problems)
         yield Footer(compact=True, show_command_palette=False)

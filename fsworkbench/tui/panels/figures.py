@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from fsworkbench.analysis.compression import codec_title
+from fsworkbench.analysis.look import printable
 from fsworkbench.analysis.runs import Run
 from fsworkbench.analysis.series import series_of
 from fsworkbench.errors import WorkbenchError
@@ -30,6 +31,7 @@ _FONT = dict(
 _FONT_ROWS, _FIGURE_CELLS = 5, 25
 _OF_A_TASK = {
     "compress": ("space_saving", "saved"),
+    "degrade": ("verified_files", "files are whole:"),
     "rebuild": ("elapsed_s", "to rebuild"),
     "scrub": ("elapsed_s", "to scrub"),
 }
@@ -50,7 +52,7 @@ class Figures(Panel):
 
     def draw(self, state: RunState, width: int, height: int) -> tuple[str, list[Text], str]:
         if not (figures := self._figures(state)):
-            return "", centered("nothing measured yet", width, height), ""
+            return "", centered(printable(state.activity) if state.step else "nothing measured yet", width, height), ""
         most = max(width // _FIGURE_CELLS, 1)
         shown = list(enumerate(figures))
         shown = shown if len(shown) <= most else [*shown[: most > 1], *shown[-max(most - 1, 1) :]]

@@ -141,8 +141,8 @@ def remark(state: RunState) -> Text:
         return Text(f"Pass: {' '.join(map(describe, latest.checks))}", palette.success)
     if doubted := state.step if state.step and state.step.measured else latest:
         for warning in doubted.all_warnings:
-            return explained(warning, report_look())
+            whose = f"Earlier {doubted.info.task}: " * (doubted is not state.step and bool(state.step))
+            return Text.assemble((whose, palette.muted), explained(warning, report_look()))
     if "limited" in state.start.conditions and (shown := state.step or latest) and shown.info.task != "bench":
         return Text(f"The speed limit holds only for bench, so {shown.info.task} is not limited.", palette.muted)
-    added = state.notices[len(state.start.notices) :]
-    return Text(added[-1] if added else state.start.target, palette.muted)
+    return Text(state.start.target, palette.muted)

@@ -50,8 +50,17 @@ class _TracePanel(Panel):
         level = self.value(merge(*shown[0].points)) if shown[1:] else None
         chart = line_chart(lines, _marks(shown, lines, reach, width - 6), self.tick, width, height, level)
         value = lines[-1].points[-1][1] if sample and lines[-1].points else self.value(merge(*shown[-1].points))
-        figure = "" if value is None else ("" if sample else f"{shown[-1].label or 'mean'} ") + self.spell(value, trace)
+        figure = "" if value is None else ("" if sample else f"{_title(state, shown[-1])} ") + self.spell(value, trace)
         return figure, chart, self.caption(state, trace)
+
+
+def _title(state: RunState, segment: Segment) -> str:
+    """A chart stays while later steps time nothing, and must not be taken for theirs."""
+    step = state.steps[segment.step_id]
+    is_past = any((other.started_at or 0) > (step.started_at or 0) for other in state.steps)
+    return (
+        f"during {step.info.task}" if step.info.task != "bench" else segment.label or ("before" if is_past else "mean")
+    )
 
 
 def _marks(segments: list[Segment], lines: list[Line], reach: float, width: int) -> list[tuple[float, Text]]:

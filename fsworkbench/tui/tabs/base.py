@@ -34,11 +34,11 @@ class Rows(DataTable[Text], Generic[T]):
 
     @property
     def current(self) -> T | None:
-        return self.items[self.cursor_row] if self.cursor_row < len(self.items) else None
+        return self.items[self.cursor_row] if 0 <= self.cursor_row < len(self.items) else None
 
     def fill(self, rows: list[tuple[T, list[Text]]], cursor: int | None = None) -> None:
         """The last column takes the room that is left."""
-        cursor = self.cursor_row if cursor is None else cursor
+        cursor = max(self.cursor_row, 0) if cursor is None else cursor
         self.clear(columns=True)
         self.items = [item for item, _ in rows]
         widths = [
@@ -51,6 +51,11 @@ class Rows(DataTable[Text], Generic[T]):
             cells[-1].truncate(widths[-1], overflow="ellipsis")
             self.add_row(*cells)
         self.move_cursor(row=cursor)
+
+
+def first_of(problems: list[str], lister: str) -> str:
+    """A notice for each would cover the screen."""
+    return problems[0] + f"\nAnd {len(problems) - 1} more: {lister} lists them." * (len(problems) > 1)
 
 
 def tick_box(ticked: bool, possible: bool = True) -> Text:

@@ -51,8 +51,9 @@ class News(Message):
 
 
 class LiveTab(Tab, can_focus=True):
+    can_steer = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "play", "pause", tooltip="Pause, or go on"),
+        Binding("space", "play", "play/pause", tooltip="Pause, or go on"),
         Binding("left", "seek(-1)", "seek", key_display="←→", tooltip="Go back, or forward, by a twentieth"),
         Binding("right", "seek(1)", show=False),
         Binding("home", "seek(-20)", show=False, tooltip="Go to the start"),
@@ -141,7 +142,7 @@ class LiveTab(Tab, can_focus=True):
         state, width, self._drawn_at = self.source.state, self.app.size.width - 2, time.monotonic()
         player = self.source if isinstance(self.source, Player) else None
         now = state.started_at + player.at_s if player else time.time()
-        self.write("status", status_line(state, width, now, is_live=not player))
+        self.write("status", status_line(state, width, now, is_live=self.can_steer and not player))
         self.write("strip", step_strip(state, width))
         self.write("remark", remark(state))
         self.write("caption", caption(state))

@@ -17,7 +17,6 @@ from fsworkbench.plan.units import MIB, format_size, spell_size
 from fsworkbench.preflight.permission import wishes_of_step
 from fsworkbench.record.conduct import as_done, saved_plan
 from fsworkbench.record.events import DIRECTORY
-from fsworkbench.record.folder import recording
 from fsworkbench.record.log import Reader
 from fsworkbench.record.replay import Player
 from fsworkbench.record.requests import Request, send
@@ -27,12 +26,12 @@ from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form, upkeep_for
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.dialogs.saving import offer_to_save
 from fsworkbench.tui.tabs.live import LiveTab
-from fsworkbench.tui.tabs.results import WatchWanted
 
 _STEERING = ("launch", "upkeep", "finish", "pause", "proceed", "agenda")
 
 
 class SteeringTab(LiveTab):
+    can_steer = True
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
             Binding(key, f"launch('{task}')", task, show=key in "baf", tooltip=f"Launch {task}")
@@ -44,7 +43,6 @@ class SteeringTab(LiveTab):
         Binding("p,enter", "proceed", "go on", tooltip="Go on with the plan"),
         Binding("t", "finish", "finish", tooltip="Finish the run, and tear the layout down"),
         Binding("w", "save", show=False, tooltip="Save what was done as a preset, and show the command for it"),
-        Binding("r", "recording", show=False, tooltip="Play the recording of the aging lesson"),
     ]
 
     def __init__(self) -> None:
@@ -60,8 +58,6 @@ class SteeringTab(LiveTab):
     def follow(self, source: Reader | Player) -> None:
         self._tables = {}
         super().follow(source)
-        if offer := next((text for text in source.state.start.notices if "replay aging" in text), None):
-            self.notify(f"{offer} Or press r.", markup=False, timeout=20)
 
     def show(self) -> None:
         super().show()
@@ -127,10 +123,6 @@ class SteeringTab(LiveTab):
         text = "Its files are removed, and steps that have not run are dropped. The results are kept."
         question = Question("Finish the run, and tear the layout down?", text, "Tear down")
         self.app.push_screen(question, lambda agreed: self._send(Request(kind="stop")) if agreed else None)
-
-    def action_recording(self) -> None:
-        if folder := recording("aging"):
-            self.post_message(WatchWanted(folder, from_its_start=True))
 
     @work(group="save")
     async def action_save(self) -> None:

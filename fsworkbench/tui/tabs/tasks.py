@@ -25,7 +25,7 @@ from fsworkbench.tui.dialogs.question_forms import TIME
 from fsworkbench.tui.dialogs.review import ReviewWanted
 from fsworkbench.tui.dialogs.saving import offer_to_save
 from fsworkbench.tui.draft import BY_HAND, Draft
-from fsworkbench.tui.tabs.base import Rows, Tab
+from fsworkbench.tui.tabs.base import Rows, Tab, first_of
 from fsworkbench.tui.theme import colors
 
 
@@ -77,8 +77,8 @@ class TasksTab(Tab):
         """Those that have been changed here stay as they are."""
         found, problems = usable_presets()
         self._plans |= {name: plan for name, (plan, _) in found.items() if name not in self._plans}
-        for problem in () if self._has_presets else problems:
-            self.object_to(problem)
+        if problems and not self._has_presets:
+            self.object_to(first_of(problems, "`fsworkbench presets`"))
         self._has_presets = True
 
     def on_resize(self) -> None:
