@@ -2,11 +2,12 @@
 
 import click
 
+from fsworkbench.cli import completion
 from fsworkbench.cli.output import json_option, print_json, print_rich, warn
 
 
 @click.command()
-@click.argument("path")
+@click.argument("path", shell_complete=completion.files)
 @click.option("--time", metavar="2m", help="Take at most this long.")
 @click.option("--rate", metavar="20MB/s", help="Read no faster than this.")
 @json_option

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import click
 
+from fsworkbench.cli import completion
 from fsworkbench.cli.imports import importing_quickly
 from fsworkbench.cli.output import json_option, print_json, print_rich, print_table, say, warn
 from fsworkbench.errors import InputError, Refusal
@@ -66,7 +67,7 @@ def presets(as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("path")
+@click.argument("path", shell_complete=completion.files)
 @json_option
 def scan(path: str, as_json: bool) -> None:
     """Report the fragmentation of the files under PATH. Only reads."""
@@ -85,8 +86,14 @@ def scan(path: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("path")
-@click.option("-o", "--output", metavar="FILE", help="Save it in this new file, instead of printing it.")
+@click.argument("path", shell_complete=completion.files)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    shell_complete=completion.files,
+    help="Save it in this new file, instead of printing it.",
+)
 def learn(path: str, output: str | None) -> None:
     """Make an aging profile of the files under PATH. Reads only sizes, depths and times, and keeps no names."""
     from pathlib import Path

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fsworkbench.cli import completion
 from fsworkbench.cli.output import json_option, print_json, print_rich, say
 from fsworkbench.errors import InputError
 from fsworkbench.record.bulk import uncollected
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from fsworkbench.analysis.runs import Run
     from fsworkbench.analysis.view import View
 
-_runs = click.argument("names", metavar="RUN...", nargs=-1)
+_runs = click.argument("names", metavar="RUN...", nargs=-1, shell_complete=completion.runs)
 _anonymous = click.option("--anonymous", is_flag=True, help="Leave out host names, serials, paths and commands.")
 _VIEW_OPTIONS = (
     click.option("--where", metavar="KEY=A,B", multiple=True, help="Only these rows, such as state=aged. Or any word."),
@@ -55,7 +56,7 @@ def _read(names: Sequence[str], anonymously: bool = False) -> list["Run"]:
 
 
 @click.command()
-@click.argument("run", default="last")
+@click.argument("run", default="last", shell_complete=completion.runs)
 @click.option("--details", is_flag=True, help="Add each benchmark's latency, CPU in parts, and disks.")
 @_with_view
 @json_option
@@ -94,7 +95,14 @@ def compare(names: Sequence[str], anonymous: bool, as_json: bool, **options: Any
 
 @click.command()
 @_runs
-@click.option("-o", "--output", metavar="FILE", required=True, help="Its name ends in .html, .md, .csv or .json.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    shell_complete=completion.files,
+    required=True,
+    help="Its name ends in .html, .md, .csv or .json.",
+)
 @_with_view
 @_anonymous
 def report(names: Sequence[str], output: str, anonymous: bool, **options: Any) -> None:

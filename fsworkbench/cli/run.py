@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fsworkbench.cli import completion
 from fsworkbench.cli.output import json_option, on_terminal, print_json, print_rich, say, warn
 from fsworkbench.cli.screens import open_screens, replay, screen_options
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 
 _scale = click.option("--scale", metavar="NAME", help="One of the plan's scales, such as quick.")
 _set = click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Such as step.1.size=64M.")
-_scratch = click.option("--scratch", metavar="DIR", help="Where virtual disks go. By default /var/tmp.")
+_scratch = click.option(
+    "--scratch", metavar="DIR", shell_complete=completion.files, help="Where virtual disks go. By default /var/tmp."
+)
 _time = click.option("--time", metavar="20m", help="Thin the plan so that it ends within this time.")
 _expect = click.option(
     "--expect", metavar="BOUND", multiple=True, help="Fail unless it holds, such as 'seq-read >= 500MB/s'."
@@ -30,11 +33,24 @@ def plain_option(command: Callable[..., int]) -> Callable[..., int]:
 
 
 @click.command()
-@click.argument("plan")
-@click.option("--dir", "folder", metavar="PATH", help="Work in a new folder there. Needs no root, erases nothing.")
+@click.argument("plan", shell_complete=completion.plans)
+@click.option(
+    "--dir",
+    "folder",
+    metavar="PATH",
+    shell_complete=completion.files,
+    help="Work in a new folder there. Needs no root, erases nothing.",
+)
 @click.option("--virtual", metavar="4x2G", help="Work on virtual disks: this many, of this size.")
 @click.option("--limit", metavar="hdd", help="Hold virtual disks to a speed: hdd, or like 300iops,150MB/s.")
-@click.option("--disk", "disks", metavar="DEV", multiple=True, help="Work on this disk, and erase it. Once a disk.")
+@click.option(
+    "--disk",
+    "disks",
+    metavar="DEV",
+    shell_complete=completion.files,
+    multiple=True,
+    help="Work on this disk, and erase it. Once a disk.",
+)
 @click.option("--erase", metavar="ID", multiple=True, help="Agree to erase the disk with this id, from `disks`.")
 @click.option("--overwrite", is_flag=True, help="Agree even though the disks have data.")
 @click.option("--read-only", is_flag=True, help="In place of --erase: only read the disks, which may be in use.")
@@ -90,7 +106,7 @@ def run(
 
 
 @click.command("quick-check")
-@click.argument("folder", metavar="[DIR]", default=".")
+@click.argument("folder", metavar="[DIR]", default=".", shell_complete=completion.files)
 @_time
 @_expect
 @json_option
@@ -123,7 +139,7 @@ def demo(scratch: str | None, scale: str | None, settings: list[str], detach: bo
 
 
 @click.command()
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 @click.option("--overwrite", is_flag=True, help="Agree even though the disks have data now.")
 @json_option
 @_detach

@@ -2,12 +2,13 @@
 
 import click
 
+from fsworkbench.cli import completion
 from fsworkbench.cli.output import json_option, print_json, print_table, say, warn
 from fsworkbench.cli.run import plain_option, watch
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record.folder import find_run
 
-_run = click.argument("run", default="last")
+_run = click.argument("run", default="last", shell_complete=completion.runs)
 
 
 @click.command()
@@ -37,7 +38,7 @@ def attach(run: str, plain: bool) -> int:
 
 
 @click.command()
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 def stop(run: str) -> None:
     """End RUN, and wait until it has cleaned up."""
     from fsworkbench.client import control

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from fsworkbench.cli import completion
 from fsworkbench.cli.imports import importing_quickly
 from fsworkbench.cli.output import on_terminal, print_rich, say
 
@@ -65,7 +66,7 @@ def open_screens(folder: "RunFolder | None" = None) -> int:
 
 
 @click.command()
-@click.argument("run", default="last")
+@click.argument("run", default="last", shell_complete=completion.runs)
 @screen_options
 def replay(run: str) -> int:
     """Play RUN again, with pause, speed and seek. The lessons' recordings are aging, raid and compression."""

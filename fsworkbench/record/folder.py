@@ -107,10 +107,13 @@ class RunFolder:
             time.sleep(0.05)
 
 
+def recordings() -> dict[str, RunFolder]:
+    """Of the lessons."""
+    return {path.name: RunFolder(path) for path in sorted((shipped("presets") / "recordings").glob("*"))}
+
+
 def recording(name: str) -> RunFolder | None:
-    """Of one of the lessons."""
-    found = {path.name: path for path in (shipped("presets") / "recordings").glob("*")}
-    return RunFolder(path) if (path := found.get(name.lower().removeprefix("lesson-"))) else None
+    return recordings().get(name.lower().removeprefix("lesson-"))
 
 
 def all_folders() -> list[RunFolder]:
