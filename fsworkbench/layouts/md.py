@@ -92,8 +92,8 @@ class Md(Volume):
         for folder in self.devices_of(uuid):
             commands.run("mdadm", "--stop", sysfs.node(folder))
 
-    def vital_signs(self, uuid: str) -> dict[Path, str]:
-        return {folder / "md/degraded": "0" for folder in self.devices_of(uuid)}
+    def vital_signs(self, uuid: str) -> dict[Path, set[str]]:
+        return {folder / "md/degraded": {"0"} for folder in self.devices_of(uuid)}
 
 
 def _is_redundant(raid: str) -> bool:

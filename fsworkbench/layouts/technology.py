@@ -39,8 +39,8 @@ class Technology:
         """Commands that clear what wipefs leaves, on the disk or in the kernel. They may fail."""
         return []
 
-    def vital_signs(self, uuid: str) -> dict[Path, str]:
-        """Kernel files, and what each holds while all the disks are well."""
+    def vital_signs(self, uuid: str) -> dict[Path, set[str]]:
+        """Kernel files, and what each may hold while all the disks are well."""
         return {}
 
     def why_frozen(self, uuid: str) -> str:

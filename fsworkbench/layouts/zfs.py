@@ -138,8 +138,9 @@ class Zfs(Filesystem):
         starts = (0, end - 2 * _LABEL_BYTES) if end else ()
         return [("blkdiscard", "--zeroout", f"--offset={at}", f"--length={2 * _LABEL_BYTES}", node) for at in starts]
 
-    def vital_signs(self, uuid: str) -> dict[Path, str]:
-        return {_state_file(uuid): "ONLINE"}
+    def vital_signs(self, uuid: str) -> dict[Path, set[str]]:
+        """A whole pool reads OFFLINE only while it closes and reopens its disks, as a scrub does at its start."""
+        return {_state_file(uuid): {"ONLINE", "OFFLINE"}}
 
     def why_frozen(self, uuid: str) -> str:
         if sysfs.read(_state_file(uuid)) != "SUSPENDED":

@@ -30,7 +30,7 @@ class Health:
         self._log, self._lock = KernelLog(), threading.Lock()
         self.disks: dict[Path, str] = {}
         self._parts: Mapping[str, Technology] = {}
-        self._signs: dict[Path, str] = {}
+        self._signs: dict[Path, set[str]] = {}
         self._names: set[str] = set()
         self._words: dict[str, str] = {}  # One of each kind, whatever its numbers.
         self._finding = ""
@@ -75,7 +75,7 @@ class Health:
             if sysfs.attachment(disk) != attachment or not sysfs.size_bytes(disk):
                 return f"{disk.name} is gone."
         for file, well in self._signs.items():
-            if (now := sysfs.read(file)) not in (well, ""):
+            if (now := sysfs.read(file)) not in {*well, ""}:
                 return f"A disk has failed: {file} reads {now}."
         return ""
 

@@ -31,11 +31,11 @@ def test_a_zfs_member_is_failed_rebuilt_and_scrubbed(rig, lab, raid):
 def test_a_benchmark_runs_while_md_rebuilds_at_the_speed_that_it_is_held_to(rig, lab):
     disks = lab.disks(2)
     slowly = {"sync_speed_min": 1000, "sync_speed_max": 1000}
-    layout = {"volume": "md", "raid": "raid1", "use": "32M", "resync": "skip", "tune": slowly}
+    layout = {"volume": "md", "raid": "raid1", "use": "64M", "resync": "skip", "tune": slowly}
     steps = {"task": "degrade", "size": 0}, {"task": "rebuild", "size": 0, "wait": False}, BRIEF | {"size": "2M"}
     _, beside, rebuilt = rig.run(rig.plan(*steps, layout=layout), *rig.erasing(*disks))["results"]
     assert (beside["state"], "upkeep-over" in beside["warnings"]) == ("rebuilding", False)
-    assert rebuilt["metrics"]["elapsed_s"] == pytest.approx(32 * 1024 / 1000, rel=0.4)
+    assert rebuilt["metrics"]["elapsed_s"] == pytest.approx(64 * 1024 / 1000, rel=0.4)
     lab.assert_clean(*disks)
 
 
