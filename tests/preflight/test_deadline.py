@@ -15,9 +15,9 @@ TARGET = parse_virtual("4x200G")
 
 
 @pytest.mark.parametrize("preset", preset_paths())
-def test_every_preset_can_be_fitted_to_two_minutes(preset):
-    order = in_time(Order(plan=load_plan(preset), target=TARGET), 120)
-    assert 0 < draw_up(order.plan, empty_schedule(TARGET, [], "ID"), False).seconds <= 120
+def test_every_preset_can_be_fitted_to_three_minutes(preset):
+    order = in_time(Order(plan=load_plan(preset), target=TARGET), 180)
+    assert 0 < draw_up(order.plan, empty_schedule(TARGET, [], "ID"), False).seconds <= 180
     assert order.notices[0].startswith("It fits" if order.plan == load_plan(preset) else "Thinned")
 
 

@@ -66,7 +66,7 @@ async def test_own_themes_and_presets_load_bad_ones_are_reported_and_the_choice_
     async with (app := Workbench()).run_test(size=(120, 50), notifications=True) as pilot:
         await see(app, "A theme is skipped", "blurple")
         await pilot.press("3")
-        await see(app, "nightly", "is skipped. step 1")
+        await see(app, "nightly", "The preset", "'scna'")
         await pilot.press("colon", *"theme: mine")
         await see(app, "Theme: mine")
         await pilot.pause(0.5)
