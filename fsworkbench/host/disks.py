@@ -24,7 +24,7 @@ _NOT_DISKS = re.compile(r"(ram|zram|sr|fd)\d+")
 _SETTLE_S = 3
 _UDEV_PATIENCE_S = 60
 _UDEV_IS_BUSY = Path("/run/udev/queue")
-_ANSWER_S = 25  # Enough for a hard disk to spin up.
+_ANSWER_S = 60  # Enough for hard disks to spin up, and for a busy machine to ask them all.
 _udev = threading.local()  # Making a context starts a process, and one is not safe to share between threads.
 
 

@@ -8,6 +8,7 @@ from fsworkbench.plan.target import Disks, Pick
 from fsworkbench.record.folder import RunFolder
 from fsworkbench.record.log import read_run
 from fsworkbench.record.summary import summary
+from fsworkbench.tui import theme
 from fsworkbench.tui.panels.status import status_line
 from tests.guest.lab import attribute, configuration, field
 from tests.held import Held
@@ -102,8 +103,9 @@ def test_the_first_resync_is_awaited_with_its_progress_and_the_time_left(rig, la
     state = wait_for(lambda: (now := read_run(RunFolder(Path(folder)))).left_s and now.progress > 0.2 and now)
     assert "recovery" in Path("/proc/mdstat").read_text()
     assert state.left_s == pytest.approx((1 - state.progress) * 64 * 1024 / 2000, rel=0.5)
+    theme.put_in_force(theme.read_themes()[0][theme.USUAL])
     line = status_line(state, 78, state.updated_at, is_live=True).plain
-    assert re.search(r"first resync +█+░+ 0:\d\d left", line), line
+    assert re.search(r"first resync.* █+░+ 0:\d\d left", line), line
     rig.call("attach", "last")
     run = rig.json("show", "last")
     assert run["host"]["mounts"][0]["resync_s"] > 10
