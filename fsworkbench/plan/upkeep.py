@@ -25,10 +25,23 @@ class Degrade(Upkeep, Change):
     state: Text = Field("degraded", min_length=1, description="The name of the state afterwards.")
 
 
-class Rebuild(Upkeep, Change):
-    """Rebuild the member that `degrade` failed, and project the time to the full disks."""
+class _Lengthy(Upkeep):
+    """Its work can go on beside the steps that follow."""
 
     wait: bool = Field(True, description=_WAIT)
+
+    @property
+    def only_starts(self) -> bool:
+        return not self.wait
+
+    @property
+    def subject(self) -> str:
+        return "started" * self.only_starts
+
+
+class Rebuild(_Lengthy, Change):
+    """Rebuild the member that `degrade` failed, and project the time to the full disks."""
+
     state: Text = Field("", description="The name of the state afterwards. By default rebuilt.")
 
     @model_validator(mode="after")
@@ -36,27 +49,9 @@ class Rebuild(Upkeep, Change):
         self.__dict__["state"] = (self.state or "rebuilt") if self.wait else "rebuilding"
         return self
 
-    @property
-    def only_starts(self) -> bool:
-        return not self.wait
 
-    @property
-    def subject(self) -> str:
-        return "started" * self.only_starts
-
-
-class Scrub(Upkeep):
+class Scrub(_Lengthy):
     """Read all copies and parity, check them, and project the time to the full disks."""
-
-    wait: bool = Field(True, description=_WAIT)
 
     def state_after(self, state: str) -> str:
         return state.removesuffix(_SCRUBBING) + _SCRUBBING * self.only_starts
-
-    @property
-    def only_starts(self) -> bool:
-        return not self.wait
-
-    @property
-    def subject(self) -> str:
-        return "started" * self.only_starts
