@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from fsworkbench.plan.benchmarks import FAMILIES, Bench
 from fsworkbench.plan.chart import Chart
 from fsworkbench.plan.fields import choices, spell
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.metrics import KINDS, METRICS, OF_EACH_DISK, OF_EACH_KIND
 from fsworkbench.plan.profiles import Profile
+from fsworkbench.plan.registry import TASKS
 from fsworkbench.plan.steps import Step
-from fsworkbench.plan.tasks import TASKS
+from fsworkbench.plan.tasks.bench.base import Bench
+from fsworkbench.plan.tasks.bench.families import FAMILIES
 from fsworkbench.plan.workloads import FileSet, Operation, Workers, Workload, preset_workloads
 from fsworkbench.record.warnings import CONDITIONS, WARNINGS
 

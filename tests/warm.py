@@ -14,7 +14,12 @@ import fsworkbench.analysis.report
 import fsworkbench.cli.progress
 import fsworkbench.preflight.schedule  # noqa: F401
 from fsworkbench.cli.main import main
+from fsworkbench.plan.registry import TASKS
+from fsworkbench.tasks.task import kind_of
 from tests.rig import COMMAND, Rig
+
+for task in TASKS:
+    kind_of(task)
 
 
 def run_forked(argv, environment):

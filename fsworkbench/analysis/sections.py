@@ -7,13 +7,23 @@ from fsworkbench.analysis.benchmarks import BenchTable
 from fsworkbench.analysis.comparing.grid import Grid, grids
 from fsworkbench.analysis.runs import Run, what_differs
 from fsworkbench.analysis.series import Series, series_in
-from fsworkbench.analysis.table import LAYOUT, Section, of_words
+from fsworkbench.analysis.table import DOUBTS, LAYOUT, STATE, Section, metric, of_words
 from fsworkbench.analysis.verdicts.choice import judgements
 from fsworkbench.analysis.verdicts.judgement import Judgement
 from fsworkbench.analysis.view import View
 from fsworkbench.errors import InputError
 from fsworkbench.plan.chart import Chart
+from fsworkbench.plan.metrics import title_of
+from fsworkbench.plan.registry import TASKS
+from fsworkbench.plan.steps import Step
 from fsworkbench.record.events import RAW
+
+_WITH_OWN_TABLES = ("bench", "age", "scan", "defrag", "compress", "capacity", *upkeep.TASKS)
+
+
+def _plain_table(task: str, rows: list[Series]) -> Section:
+    figures = [metric(title_of(name).capitalize(), name) for name in TASKS.get(task, Step).phrases]
+    return Section(task.capitalize(), rows, [LAYOUT, STATE, *figures, DOUBTS])
 
 
 class Analysis:
@@ -71,6 +81,8 @@ class Analysis:
         yield from aging.cures(in_order(self._of("defrag")), self.view.in_full)
         yield from upkeep.tables(in_order([one for one in self.series if one.task in upkeep.TASKS]))
         yield from compression.tables(in_order(self._of("compress")))
+        for task in dict.fromkeys(one.task for one in self.series if one.task not in _WITH_OWN_TABLES):
+            yield _plain_table(task, in_order(self._of(task)))
         for table in self.tested_codecs() if self.view.statistics else ():
             yield from table.sections()
 

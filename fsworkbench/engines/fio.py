@@ -17,7 +17,7 @@ from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.counters import children_of, task_cpu_s
 from fsworkbench.host.tools import describe_missing, find_tool, install_line
-from fsworkbench.plan.benchmarks import Requests
+from fsworkbench.plan.tasks.bench.base import Requests
 
 OLDEST = (3, 19)
 _OLDEST_WITH_DSYNC = (3, 24)

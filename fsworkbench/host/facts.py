@@ -12,18 +12,7 @@ import psutil
 
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host import commands, sysfs
-from fsworkbench.host.tools import read_os_release
-
-_VERSION_COMMANDS = {
-    "fio": ("fio", "--version"),
-    "e2fsprogs": ("mkfs.ext4", "-V"),
-    "xfsprogs": ("mkfs.xfs", "-V"),
-    "btrfs-progs": ("btrfs", "--version"),
-    "mdadm": ("mdadm", "--version"),
-    "lvm2": ("lvm", "version"),
-    "zfs": ("modinfo", "--field=version", "zfs"),
-    "util-linux": ("wipefs", "--version"),
-}
+from fsworkbench.host.tools import PACKAGES, read_os_release
 
 
 def ram_bytes() -> int:
@@ -46,11 +35,11 @@ def can_load(module: str) -> bool:
 
 def tool_versions() -> dict[str, str]:
     versions = {"fsworkbench": version("fsworkbench"), "python": platform.python_version()}
-    for name, argv in _VERSION_COMMANDS.items():
+    for package in (one for one in PACKAGES if one.version):
         with suppress(WorkbenchError, OSError):
-            done = commands.run(*argv, timeout_s=10)
+            done = commands.run(*package.version, timeout_s=10)
             if number := re.search(r"\d+(\.\d+)+", done.stdout + done.stderr):
-                versions[name] = number[0]
+                versions[package.title or package.name] = number[0]
     return versions
 
 

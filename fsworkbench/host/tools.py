@@ -3,51 +3,43 @@
 import os
 import platform
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
-_PACKAGES = {
-    "fio": "fio",
-    "mkfs.ext4": "e2fsprogs",
-    "e4defrag": "e2fsprogs",
-    "mkfs.xfs": "xfsprogs",
-    "xfs_fsr": "xfsprogs",
-    "xfs_spaceman": "xfsprogs",
-    "mkfs.btrfs": "btrfs-progs",
-    "btrfs": "btrfs-progs",
-    "zpool": "zfsutils-linux",
-    "zfs": "zfsutils-linux",
-    "zdb": "zfsutils-linux",
-    "xz": "xz-utils",
-    "mdadm": "mdadm",
-    "lvm": "lvm2",
-    "dmsetup": "lvm2",
-    "smartctl": "smartmontools",
-    "sfdisk": "fdisk",
-    "modprobe": "kmod",
-    "blkid": "util-linux",
-    "blkdiscard": "util-linux",
-    "losetup": "util-linux",
-    "wipefs": "util-linux",
-    "partx": "util-linux",
-    "mount": "util-linux",
-    "umount": "util-linux",
-    "mkdir": "coreutils",
-    "truncate": "coreutils",
-    "sync": "coreutils",
-    "libudev": "libudev1",
-}
-_ZFS = ("zpool", "zfs", "zdb")
-_OUTSIDE_DEBIAN = {"sfdisk": "util-linux", "xz": "xz", **dict.fromkeys(_ZFS, "zfs")}
-# For each installer: the families that use it, its command, and the packages that it names differently.
-_INSTALLERS: dict[str, tuple[set[str], str, dict[str, str]]] = {
-    "apt": ({"debian", "ubuntu"}, "apt install", dict.fromkeys(("losetup", "mount", "umount"), "mount")),
-    "dnf": ({"fedora", "rhel", "centos"}, "dnf install", _OUTSIDE_DEBIAN | {"libudev": "systemd-libs"}),
-    "zypper": (
-        {"suse", "opensuse"},
-        "zypper install",
-        _OUTSIDE_DEBIAN | dict.fromkeys(("btrfs", "mkfs.btrfs"), "btrfsprogs"),
-    ),
-    "pacman": ({"arch"}, "pacman -S", _OUTSIDE_DEBIAN | {"libudev": "systemd-libs"} | dict.fromkeys(_ZFS, "zfs-utils")),
+
+@dataclass(frozen=True)
+class Package:
+    """`name` is Debian's, and `elsewhere` has it by installer where it differs. `version` is a command."""
+
+    name: str
+    tools: tuple[str, ...]
+    version: tuple[str, ...] = ()
+    elsewhere: Mapping[str, str] = field(default_factory=dict)
+    title: str = ""  # What results call its version, if not `name`.
+
+
+def outside_debian(name: str) -> dict[str, str]:
+    return dict.fromkeys(("dnf", "zypper", "pacman"), name)
+
+
+# The registry of layouts adds that of each filesystem and volume manager.
+PACKAGES = [
+    Package("fio", ("fio",), ("fio", "--version")),
+    Package("util-linux", ("blkid", "blkdiscard", "wipefs", "partx"), ("wipefs", "--version")),
+    Package("mount", ("losetup", "mount", "umount"), elsewhere=outside_debian("util-linux")),
+    Package("fdisk", ("sfdisk",), elsewhere=outside_debian("util-linux")),
+    Package("xz-utils", ("xz",), elsewhere=outside_debian("xz")),
+    Package("smartmontools", ("smartctl",)),
+    Package("kmod", ("modprobe",)),
+    Package("coreutils", ("mkdir", "truncate", "sync")),
+    Package("libudev1", ("libudev",), elsewhere=dict.fromkeys(("dnf", "pacman"), "systemd-libs")),
+]
+# For each installer: the families that use it, and its command.
+_INSTALLERS = {
+    "apt": ({"debian", "ubuntu"}, "apt install"),
+    "dnf": ({"fedora", "rhel", "centos"}, "dnf install"),
+    "zypper": ({"suse", "opensuse"}, "zypper install"),
+    "pacman": ({"arch"}, "pacman -S"),
 }
 
 
@@ -71,9 +63,10 @@ def install_line(tools: Iterable[str], os_release: dict[str, str] | None = None)
     """For this distribution. On one that we do not know, the apt line shows which packages to look for."""
     release = read_os_release() if os_release is None else os_release
     family = {release.get("ID", ""), *release.get("ID_LIKE", "").split()}
-    _, command, renamed = next((row for row in _INSTALLERS.values() if row[0] & family), _INSTALLERS["apt"])
-    packages = dict.fromkeys(renamed.get(tool) or _PACKAGES.get(tool, tool) for tool in tools)
-    return f"{'sudo ' if os.geteuid() else ''}{command} {' '.join(packages)}"
+    installer = next((name for name, (users, _) in _INSTALLERS.items() if users & family), "apt")
+    named = {tool: one.elsewhere.get(installer, one.name) for one in PACKAGES for tool in one.tools}
+    packages = dict.fromkeys(named.get(tool, tool) for tool in tools)
+    return f"{'sudo ' if os.geteuid() else ''}{_INSTALLERS[installer][1]} {' '.join(packages)}"
 
 
 def describe_missing(tools: list[str]) -> str:

@@ -1,21 +1,28 @@
-"""The filesystems and volume managers that we can build. A new one is a module, and a line here."""
+"""The filesystems and volume managers that we can build: each class in `filesystems` and `volumes`."""
 
+from typing import TypeVar
+
+from fsworkbench.discovery import subclasses_in
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.layouts.btrfs import Btrfs
-from fsworkbench.layouts.ext4 import Ext4
+from fsworkbench.host.tools import PACKAGES
 from fsworkbench.layouts.filesystem import Filesystem
 from fsworkbench.layouts.gpt import Gpt
-from fsworkbench.layouts.lvm import Lvm
-from fsworkbench.layouts.md import Md
 from fsworkbench.layouts.technology import Technology
 from fsworkbench.layouts.volume import Volume
-from fsworkbench.layouts.xfs import Xfs
-from fsworkbench.layouts.zfs import Zfs
 
-FILESYSTEMS: dict[str, Filesystem] = {one.name: one for one in (Ext4(), Xfs(), Btrfs(), Zfs())}
-VOLUMES: dict[str, Volume] = {one.name: one for one in (Md(), Lvm())}
+_Kind = TypeVar("_Kind", bound=Technology)
+
+
+def _all_in(package: str, base: type[_Kind]) -> dict[str, _Kind]:
+    kinds = sorted(subclasses_in(f"fsworkbench.layouts.{package}", base), key=lambda kind: (kind.rank, kind.name))
+    return {kind.name: kind() for kind in kinds}
+
+
+FILESYSTEMS = _all_in("filesystems", Filesystem)
+VOLUMES = _all_in("volumes", Volume)
 GPT = Gpt()
 TECHNOLOGIES: dict[str, Technology] = {**FILESYSTEMS, **VOLUMES, GPT.name: GPT}
+PACKAGES.extend(one.package for one in TECHNOLOGIES.values() if one.package)
 
 
 def buildable(name: str) -> Filesystem:

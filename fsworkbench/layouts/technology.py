@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fsworkbench.host.signatures import Signature, read_signatures
+from fsworkbench.host.tools import Package
 from fsworkbench.layouts.stack import Argv
 from fsworkbench.layouts.upkeep import Keeper
 
@@ -10,6 +11,8 @@ from fsworkbench.layouts.upkeep import Keeper
 class Technology:
     name = ""
     build_tools: Argv = ()
+    package: Package | None = None
+    rank = 99  # Its place in lists.
     module = ""
     how_to_get = "Boot one that has, or pick another layout."
     keeper: type[Keeper] | None = None

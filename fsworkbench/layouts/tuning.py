@@ -2,12 +2,13 @@
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.host import cgroups
-from fsworkbench.layouts import md, undo
+from fsworkbench.layouts import undo
 from fsworkbench.layouts.action import Action, Command, Setting
 from fsworkbench.layouts.filesystem import Filesystem
 from fsworkbench.layouts.site import Site
 from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.layouts.volume import Volume
+from fsworkbench.layouts.volumes import md
 from fsworkbench.plan.layout import Layout
 
 READ_AHEAD = "read_ahead_kb"

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from fsworkbench.plan import profiles
-from fsworkbench.plan.benchmarks import is_workload_file, workload_word
 from fsworkbench.plan.fields import Table
+from fsworkbench.plan.tasks.bench.base import is_workload_file, workload_word
 from fsworkbench.plan.toml_file import read_toml
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.benchmarks import FAMILIES
 from fsworkbench.plan.fields import Model, Text, Word, listed
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.metrics import METRICS
+from fsworkbench.plan.tasks.bench.families import FAMILIES
 
 SPEED = "speed"
 

@@ -16,8 +16,8 @@ from fsworkbench.plan.expectation import Expectation, parse_for_plan
 from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, Word, listed, validate
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.ranges import with_ranges_listed
+from fsworkbench.plan.registry import model_of
 from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
-from fsworkbench.plan.tasks import model_of
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped
 

@@ -11,8 +11,9 @@ from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.fields import ANY_ROOM, Table, validate
 from fsworkbench.plan.layout import VOLUME_KEYS, Layout
 from fsworkbench.plan.ranges import with_ranges_listed
-from fsworkbench.plan.steps import Change, Compress, Probe, Step
-from fsworkbench.plan.tasks import parse_step
+from fsworkbench.plan.registry import parse_step
+from fsworkbench.plan.steps import Change, Probe, Step
+from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.plan.units import is_relative, parse_size
 
 MAX_STEPS = 10_000

@@ -3,7 +3,7 @@
 from fsworkbench.errors import InputError
 from fsworkbench.layouts.site import NO_RUN_YET, Site
 from fsworkbench.plan.document import Plan
-from fsworkbench.plan.steps import Age
+from fsworkbench.plan.tasks.age import Age
 from fsworkbench.plan.units import format_duration, format_size
 from fsworkbench.preflight.builds import Schedule, draw_up
 

@@ -8,18 +8,19 @@ from fsworkbench.host.tools import find_tool
 from fsworkbench.layouts import blueprint, tuning
 from fsworkbench.layouts.action import Action, Command, Hold, Setting
 from fsworkbench.layouts.blueprint import Blueprint, Members
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.site import Site, attach_virtual, make_folder, make_trace_instance, virtual_devices
 from fsworkbench.layouts.technology import Technology
-from fsworkbench.plan.benchmarks import Raw
 from fsworkbench.plan.document import Plan
+from fsworkbench.plan.registry import parse_step
 from fsworkbench.plan.steps import Change
 from fsworkbench.plan.sweep import SweptStep
 from fsworkbench.plan.target import Directory, Disks, Limit, Target, Virtual
-from fsworkbench.plan.tasks import parse_step
+from fsworkbench.plan.tasks.bench.raw import Raw
 from fsworkbench.preflight import proposals
 from fsworkbench.preflight.estimate import Estimate, estimate, pace_of
 from fsworkbench.preflight.fit import PlannedStep, plan_steps
-from fsworkbench.preflight.places import Place, bare_place, directory_place, layout_places
+from fsworkbench.preflight.places import bare_place, directory_place, layout_places
 from fsworkbench.preflight.rounds import turns
 from fsworkbench.record.events import NOT_ASKED_FOR, BuildInfo
 

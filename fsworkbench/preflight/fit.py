@@ -1,22 +1,19 @@
-"""Whether a step applies to a place, and what it needs there."""
+"""Whether a step applies to a place."""
 
-import os
 from dataclasses import dataclass
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.host.facts import can_load
-from fsworkbench.host.tools import describe_missing, missing_tools
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.registry import FILESYSTEMS, mounted
-from fsworkbench.plan.benchmarks import Bench, Program, Raw
-from fsworkbench.plan.codec import REFERENCE, is_program, program_argv
 from fsworkbench.plan.fields import spell
 from fsworkbench.plan.layout import Layout, raid_word
-from fsworkbench.plan.steps import Change, Compress, Defrag, Step
+from fsworkbench.plan.steps import Change, Step
 from fsworkbench.plan.sweep import SweptStep
-from fsworkbench.plan.upkeep import Scrub, Upkeep
-from fsworkbench.preflight import feasibility
-from fsworkbench.preflight.places import Place
+from fsworkbench.plan.tasks.bench.raw import Raw
+from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.record.events import NOT_ASKED_FOR
+from fsworkbench.tasks.task import task_of
 
 
 @dataclass(frozen=True)
@@ -61,39 +58,7 @@ def skip_reason(step: Step, place: Place) -> str:
         return _why_not_raw(step, place)
     if not all(_matches(place, key, allowed) for key, allowed in step.only.items()):
         return NOT_ASKED_FOR
-    if isinstance(step, Program) and not step.command:
-        return "no command was given"
-    if isinstance(step, Compress):
-        return _why_no_codec(step.codec, place)
-    if isinstance(step, Upkeep):
-        return _why_no_upkeep(step, place)
-    return _why_no_cure(step, place) if isinstance(step, Defrag) else ""
-
-
-def _why_no_codec(codec: str, place: Place) -> str:
-    if codec == REFERENCE or is_program(codec):
-        return describe_missing(tools) if (tools := missing_tools(program_argv(codec)[:1])) else ""
-    if not place.layout:
-        return "a codec is set for a whole filesystem, and a directory's is not ours to change. Try program:zstd"
-    return "" if place.filesystem.has_codec(codec) else place.filesystem.why_no_codec(codec)
-
-
-def _why_no_cure(step: Defrag, place: Place) -> str:
-    filesystem = place.filesystem
-    if step.method == "native":
-        needs_root = not place.layout and filesystem.defrag_needs_root and os.geteuid()
-        return filesystem.why_no_defrag() or (f"{filesystem.defrag_command[0]} needs root" if needs_root else "")
-    if not place.layout:
-        return f"{step.method} makes a new filesystem, and a directory's is not ours to replace"
-    return f"{filesystem.name} has no send and receive" if step.method == "send" and not filesystem.snapshots else ""
-
-
-def _why_no_upkeep(step: Upkeep, place: Place) -> str:
-    if not place.keeping:
-        return "a directory's disks are not ours"
-    if isinstance(step, Scrub):
-        return "" if place.keeping.keeper else "it has neither copies nor checksums to check"
-    return "" if place.shape.survives else "it would not survive the loss of a disk"
+    return task_of(step).why_skipped(place)
 
 
 def _why_not_raw(step: Step, place: Place) -> str:
@@ -129,15 +94,3 @@ def require_known_filesystems(steps: list[SweptStep], place: Place) -> None:
                 raise InputError(
                     f"step {swept.number}: only: there is no filesystem '{name}'. {suggest(name, FILESYSTEMS)}"
                 )
-
-
-def lacking(step: Step, place: Place) -> str:
-    """What this machine lacks for the step, with the cure."""
-    if isinstance(step, Bench):
-        return feasibility.lacking(step)
-    if isinstance(step, Compress) and step.source:
-        return feasibility.why_no_source(step.source)
-    if isinstance(step, Defrag):
-        needed = {"native": place.filesystem.defrag_command[:1], "copy": ("rsync",), "send": ()}[step.method]
-        return describe_missing(tools) if (tools := missing_tools(needed)) else ""
-    return ""

@@ -12,11 +12,11 @@ from fsworkbench.host.disk import Disk
 from fsworkbench.host.facts import can_load, free_bytes
 from fsworkbench.host.tools import describe_missing, missing_tools
 from fsworkbench.host.trust import require_trusted
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.registry import GPT
 from fsworkbench.layouts.technology import Technology
 from fsworkbench.plan.target import Directory, Target, Virtual
 from fsworkbench.plan.units import format_size
-from fsworkbench.preflight.places import Place
 
 NEEDS_ROOT = "Disks and virtual disks need root. Run with sudo, or work in a directory with --dir PATH."
 NO_LOOP = "This machine has no loop devices, as in most containers. Work in a directory with --dir PATH."

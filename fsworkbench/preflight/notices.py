@@ -2,26 +2,21 @@
 
 from collections.abc import Iterator
 
-from fsworkbench.engines import fio
 from fsworkbench.host import sysfs
 from fsworkbench.layouts.tuning import QUEUE_SETTINGS
-from fsworkbench.plan.benchmarks import Bench, Program, Raw, Requests
-from fsworkbench.plan.steps import Age, Capacity, Defrag
 from fsworkbench.plan.target import Virtual
+from fsworkbench.plan.tasks.age import Age
+from fsworkbench.plan.tasks.bench.base import Bench
 from fsworkbench.preflight.builds import Build, Schedule
-from fsworkbench.preflight.feasibility import why_not_warm
 from fsworkbench.record.events import NOT_ASKED_FOR
-
-AGING_A_DIRECTORY = "Aging in a directory breaks up the real free space of its filesystem, and that outlasts the run."
-FILLING_A_DIRECTORY = "For a while, the check takes up to 90% of the free space, which other programs may need."
-_SHELL_SIGNS = ("|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1")
+from fsworkbench.tasks.bench.feasibility import why_not_warm
+from fsworkbench.tasks.task import task_of
 
 
 def notices_for(schedule: Schedule) -> Iterator[str]:
     yield from (f"{build.info.label} will fail: {build.flaw}" for build in schedule.builds if build.flaw)
     yield from _idle_steps(schedule)
     for build in schedule.built:
-        yield from _of_aging(build)
         yield from _of_steps(build, bool(schedule.in_service))
         yield from _of_disks(build, schedule)
         if isinstance(schedule.target, Virtual):
@@ -44,36 +39,15 @@ def _idle_steps(schedule: Schedule) -> Iterator[str]:
             yield f"Step {number} ({task}) will not run: {'; '.join(causes)}."
 
 
-def _of_aging(build: Build) -> Iterator[str]:
-    aging = [swept.step for swept in build.live_steps if isinstance(swept.step, Age)]
-    if aging and not build.place.layout:
-        yield AGING_A_DIRECTORY
-    for step in (swept.step for swept in build.live_steps):
-        if isinstance(step, Capacity) and not build.place.members:
-            yield FILLING_A_DIRECTORY
-        if isinstance(step, Defrag) and step.method != "native":
-            yield f"{step.method} takes the files out, runs mkfs and mount once more, and brings them back."
-    if "method=" in build.info.variant and any(step.duration for step in aging):
-        yield "Aging that ends on time goes further in one build than in another. To compare cures, end it on churn."
-
-
 def _of_steps(build: Build, in_service: bool) -> Iterator[str]:
     steps = [swept.step for swept in build.live_steps]
+    for step in steps:
+        yield from task_of(step).notices(build.place, in_service)
+    if "method=" in build.info.variant and any(isinstance(step, Age) and step.duration for step in steps):
+        yield "Aging that ends on time goes further in one build than in another. To compare cures, end it on churn."
     for number, step in build.estimate.settled:
         if isinstance(step, Bench) and (cause := why_not_warm(step, build.place)):
             yield f"Step {number}: {cause}"
-    if any(isinstance(step, Program) for step in steps):
-        yield "The estimate leaves out what the command itself takes and writes."
-    for word in (word for step in steps if isinstance(step, Program) for word in step.argv if word in _SHELL_SIGNS):
-        yield f"The command runs without a shell, so {word} is only a word to it. For a shell, write sh -c '...'."
-    for step in (step for step in steps if isinstance(step, Requests) and step.workload != "surface"):
-        own_engine = step.engine == "builtin" or getattr(step, "data", "random") != "random"
-        if isinstance(step, Raw) and (in_service or step.rate):
-            yield "Reads under a cap run on the built-in engine, at depth 1."
-        elif not own_engine and step.engine == "auto" and (cause := fio.why_unfit(step)):
-            yield f"bench runs on the built-in engine, at depth 1, because {cause}"
-        elif step.depth > 1 and own_engine:
-            yield f"The built-in engine has one request in flight, so it cannot reach depth {step.depth}."
 
 
 def _of_disks(build: Build, schedule: Schedule) -> Iterator[str]:

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from fsworkbench.errors import Refusal
 from fsworkbench.fragmentation.census import is_heavy
-from fsworkbench.plan.benchmarks import USUAL_RATE, Copy, Program, Raw, ReadFiles
-from fsworkbench.plan.steps import Compress, Step
+from fsworkbench.plan.steps import Step
 from fsworkbench.plan.target import Directory
+from fsworkbench.plan.tasks.bench.base import USUAL_RATE
+from fsworkbench.plan.tasks.bench.raw import Raw
+from fsworkbench.plan.tasks.bench.real_work import Copy, Program, ReadFiles
+from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.plan.units import format_rate, format_size
 from fsworkbench.preflight.builds import Schedule
 from fsworkbench.record.requests import Permission

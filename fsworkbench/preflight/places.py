@@ -1,18 +1,18 @@
-"""Where steps will run: each layout of the plan on the target's disks, or the one directory."""
+"""Finds the places of a plan: each of its layouts on the target's disks, or the one directory."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fsworkbench.errors import InputError, Refusal
 from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
-from fsworkbench.layouts import blueprint, md, registry, tuning
+from fsworkbench.layouts import blueprint, registry, tuning
 from fsworkbench.layouts.filesystem import Filesystem
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.stack import Shape, Stack
-from fsworkbench.layouts.technology import Technology
-from fsworkbench.layouts.volume import Volume
+from fsworkbench.layouts.volumes import md
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import distinct
@@ -20,43 +20,6 @@ from fsworkbench.plan.target import Directory
 from fsworkbench.plan.units import counted
 from fsworkbench.preflight.labels import label_of, told_apart
 from fsworkbench.record.events import DIRECTORY, RAW
-
-
-@dataclass(frozen=True)
-class Place:
-    """A directory has no `layout`, and its usable space is what is free there. Nor have the bare disks.
-
-    `sizes` is what the layout uses of each of its disks. `part_bytes` is set where that is not all of them.
-    """
-
-    label: str
-    filesystem: Filesystem
-    shape: Shape
-    layout: Layout | None = None
-    sizes: tuple[int, ...] = ()
-    part_bytes: int | None = None
-    read_only: bool = False
-
-    @property
-    def is_bare(self) -> bool:
-        return bool(self.sizes) and not self.layout
-
-    @property
-    def members(self) -> int:
-        return len(self.sizes)
-
-    @property
-    def volume(self) -> Volume | None:
-        return registry.VOLUMES.get(self.layout.volume) if self.layout else None
-
-    @property
-    def keeping(self) -> Technology | None:
-        """What holds the copies, and so rebuilds and scrubs."""
-        return self.volume if self.volume and self.shape.survives else self.filesystem if self.layout else None
-
-    @property
-    def memory_bytes(self) -> int | None:
-        return self.layout.memory if self.layout else None
 
 
 def directory_place(target: Directory) -> Place:

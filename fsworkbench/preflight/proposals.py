@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from fsworkbench.host.disk import Disk
+from fsworkbench.layouts.place import Place
 from fsworkbench.plan.units import format_size
 from fsworkbench.preflight import needs
-from fsworkbench.preflight.places import Place
 
 _LARGE_DISK_BYTES = 2 * 10**12
 

@@ -9,10 +9,10 @@ from fsworkbench.host.mount_trial import is_rejected
 from fsworkbench.host.tools import missing_tools
 from fsworkbench.layouts.blueprint import mkfs_command
 from fsworkbench.layouts.options import split_mount_options
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.stack import Stack
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import GIB
-from fsworkbench.preflight.places import Place
 
 _LARGEST_BYTES = 4 * GIB  # mkfs writes more for a larger disk, and here that is memory.
 

@@ -7,14 +7,16 @@ from fsworkbench.host import disks as host_disks
 from fsworkbench.host.consent import require_consent, require_free, require_same
 from fsworkbench.host.disk import Disk
 from fsworkbench.layouts.site import Site
-from fsworkbench.plan.benchmarks import Bench
 from fsworkbench.plan.document import Plan
 from fsworkbench.plan.target import Directory, Disks, Target, Virtual
-from fsworkbench.preflight import aging_cap, feasibility, needs
+from fsworkbench.plan.tasks.bench.base import Bench
+from fsworkbench.preflight import aging_cap, needs
 from fsworkbench.preflight.builds import Build, Schedule, draw_up
-from fsworkbench.preflight.fit import lacking, require_known_filesystems
+from fsworkbench.preflight.fit import require_known_filesystems
 from fsworkbench.preflight.notices import notices_for
 from fsworkbench.preflight.rehearsal import flaw_of
+from fsworkbench.tasks.bench import feasibility
+from fsworkbench.tasks.task import task_of
 
 
 def empty_schedule(target: Target, disks: list[Disk], run_id: str) -> Schedule:
@@ -66,7 +68,7 @@ def _obstacles(schedule: Schedule) -> Iterator[str]:
     for build in schedule.built:
         disks = schedule.disks_of(build)
         yield from needs.for_place(build.place, disks)
-        yield from filter(None, (lacking(swept.step, build.place) for swept in build.live_steps))
+        yield from filter(None, (task_of(swept.step).lacking(build.place) for swept in build.live_steps))
         yield from build.estimate.shortages[:1]
         yield from _infeasible(build, disks, schedule.target)
     if schedule.built and not isinstance(schedule.target, Directory):

@@ -7,11 +7,12 @@ from fsworkbench.plan.document import Plan
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.sweep import SweptStep, sweep_step
 from fsworkbench.preflight.builds import Build
-from fsworkbench.preflight.fit import PlannedStep, lacking, plan_steps
+from fsworkbench.preflight.fit import PlannedStep, plan_steps
 from fsworkbench.record import events
 from fsworkbench.record.folder import RunFolder, write_whole
 from fsworkbench.record.requests import Request
 from fsworkbench.record.writer import Writer
+from fsworkbench.tasks.task import task_of
 
 _STEERED = "Steps were moved, changed or removed by hand, which plan.toml does not show. A preset saved with w does."
 
@@ -98,7 +99,9 @@ class Agenda:
 
     def _added(self, table: Table) -> list[Item]:
         steps = plan_steps(self._as_run.add(table), self._place)
-        steps = [replace(one, skip_reason=one.skip_reason or lacking(one.swept.step, self._place)) for one in steps]
+        steps = [
+            replace(one, skip_reason=one.skip_reason or task_of(one.swept.step).lacking(self._place)) for one in steps
+        ]
         infos = describe_steps(steps, self._index, len(self._writer.state.steps))
         self._writer.emit(events.StepsQueued(steps=infos))
         return [

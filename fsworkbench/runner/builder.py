@@ -11,11 +11,13 @@ from typing import Any
 from fsworkbench.errors import Refusal, WorkbenchError
 from fsworkbench.host import commands, locks, sysfs
 from fsworkbench.host.mounts import mount_of
-from fsworkbench.layouts import md, undo
+from fsworkbench.layouts import undo
 from fsworkbench.layouts.action import Action, AwaitResync, Command, Hold, Setting, Undoes
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.site import make_trace_instance
+from fsworkbench.layouts.volumes import md
 from fsworkbench.preflight.builds import Build, Schedule, cgroup_memory
-from fsworkbench.preflight.places import Place, place_of
+from fsworkbench.preflight.places import place_of
 from fsworkbench.preflight.proposals import dangers
 from fsworkbench.record import events
 from fsworkbench.runner.guard import check_again

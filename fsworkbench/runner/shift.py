@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from fsworkbench.errors import FoundFault, NothingToDo, WorkbenchError, explain
 from fsworkbench.host import sysfs
-from fsworkbench.plan.benchmarks import Bench
 from fsworkbench.plan.steps import Step
 from fsworkbench.plan.sweep import SweptStep
+from fsworkbench.plan.tasks.bench.base import Bench
 from fsworkbench.preflight.builds import Build
-from fsworkbench.preflight.feasibility import flaws
 from fsworkbench.record import events
 from fsworkbench.record.writer import Writer
 from fsworkbench.runner.agenda import Agenda
@@ -19,6 +18,7 @@ from fsworkbench.runner.driver import CutShort, Driver
 from fsworkbench.runner.health import Health
 from fsworkbench.runner.inbox import POLL_S, Inbox
 from fsworkbench.runner.steps import carry_out
+from fsworkbench.tasks.bench.feasibility import flaws
 from fsworkbench.tasks.survey import at_a_glance
 from fsworkbench.tasks.workspace import Workspace
 

@@ -6,9 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 
 from fsworkbench.plan.expectation import Expectation
-from fsworkbench.plan.steps import Age, Change, Compress, Step
+from fsworkbench.plan.registry import parse_step
+from fsworkbench.plan.steps import Change, Step
 from fsworkbench.plan.sweep import SweptStep
-from fsworkbench.plan.tasks import parse_step
+from fsworkbench.plan.tasks.age import Age
+from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.record import events
 from fsworkbench.record.checks import describe
 from fsworkbench.runner.expecting import checks_of

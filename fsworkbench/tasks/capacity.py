@@ -2,6 +2,7 @@
 
 import secrets
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from fsworkbench.engines import builtin
@@ -9,16 +10,37 @@ from fsworkbench.engines.job import CHUNK_BYTES, Sweep
 from fsworkbench.errors import FoundFault, WorkbenchError
 from fsworkbench.host.direct_io import refuses_direct_io
 from fsworkbench.host.facts import free_bytes
-from fsworkbench.plan.steps import Capacity
+from fsworkbench.layouts.place import Place
+from fsworkbench.plan.tasks.capacity import Capacity
 from fsworkbench.plan.units import format_size
 from fsworkbench.record.events import Activity, Measurement, Metrics
 from fsworkbench.tasks import doubts
 from fsworkbench.tasks.bench.raw import MARGIN
+from fsworkbench.tasks.cost import Cost, Ledger
 from fsworkbench.tasks.meter import Meter
+from fsworkbench.tasks.task import Task
 from fsworkbench.tasks.workspace import Events, Workspace
 
+FILLING_A_DIRECTORY = "For a while, the check takes up to 90% of the free space, which other programs may need."
 
-def run(step: Capacity, workspace: Workspace) -> Events:
+
+class CapacityTask(Task[Capacity]):
+    model = Capacity
+
+    def notices(self, place: Place, in_service: bool) -> Iterator[str]:
+        if not place.members:
+            yield FILLING_A_DIRECTORY
+
+    def cost(self, ledger: Ledger) -> Cost:
+        place = ledger.place
+        sizes = [self.step.bytes_of(size, place.is_bare) for size in place.sizes or [place.shape.usable_bytes]]
+        return Cost(2 * max(sizes) / ledger.pace.bytes_per_s, sum(sizes), self.step.needed_bytes)
+
+    def run(self, workspace: Workspace) -> Events:
+        return _check(self.step, workspace)
+
+
+def _check(step: Capacity, workspace: Workspace) -> Events:
     with workspace.scratch("capacity") as folder:
         claimed = workspace.bare.sizes if workspace.bare else [free_bytes(folder)]
         job = _job(step, workspace, folder, claimed)

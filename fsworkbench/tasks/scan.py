@@ -1,16 +1,20 @@
 """`scan`: fragments of files, and extents of free space. It only reads."""
 
-from fsworkbench.plan.steps import Scan
+from fsworkbench.plan.tasks.scan import Scan
 from fsworkbench.record.events import Activity
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.meter import Meter
+from fsworkbench.tasks.task import Task
 from fsworkbench.tasks.workspace import Events, Workspace
 
 
-def run(step: Scan, workspace: Workspace) -> Events:
-    yield Activity(text="scanning")
-    yield from workspace.settle()
-    yield from scan_files(workspace)
+class ScanTask(Task[Scan]):
+    model = Scan
+
+    def run(self, workspace: Workspace) -> Events:
+        yield Activity(text="scanning")
+        yield from workspace.settle()
+        yield from scan_files(workspace)
 
 
 def scan_files(workspace: Workspace) -> Events:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fsworkbench.errors import InputError
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.registry import FILESYSTEMS, VOLUMES
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.layout import Layout
@@ -10,7 +11,7 @@ from fsworkbench.plan.sweep import sweep_layout
 from fsworkbench.plan.target import Directory
 from fsworkbench.preflight import needs
 from fsworkbench.preflight.labels import volume_title
-from fsworkbench.preflight.places import Place, idle_keys, place_of
+from fsworkbench.preflight.places import idle_keys, place_of
 from fsworkbench.tui.draft import Draft
 
 # The ways in which filesystems join disks themselves, with ZFS's name where that differs.

@@ -5,7 +5,7 @@ import pytest
 
 from fsworkbench.errors import InputError
 from fsworkbench.layouts.blueprint import mkfs_command, mount_command
-from fsworkbench.layouts.btrfs import Btrfs
+from fsworkbench.layouts.filesystems.btrfs import Btrfs
 from fsworkbench.layouts.stack import Stack
 from fsworkbench.plan.layout import Layout
 from tests.rig import BRIEF, ENDLESS, MIB, sh

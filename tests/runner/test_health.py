@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from fsworkbench.layouts import zfs
+from fsworkbench.layouts.filesystems import zfs
 from fsworkbench.runner.health import Health
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from fsworkbench.engines.aging.order import AgingOrder
 from fsworkbench.engines.child import run_module
 from fsworkbench.engines.job import Progress, Totals
-from fsworkbench.plan.steps import Age
+from fsworkbench.plan.tasks.age import Age
 from fsworkbench.record.events import Activity, Event, Metrics, Notice
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.age import orders

@@ -6,7 +6,7 @@ from math import ceil
 
 from fsworkbench.engines.aging.order import NAME, AgingOrder, Ground, Recipe
 from fsworkbench.host.tools import located
-from fsworkbench.plan.steps import Age
+from fsworkbench.plan.tasks.age import Age
 from fsworkbench.tasks.workspace import Workspace
 
 

@@ -6,9 +6,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.plan.benchmarks import Blocks
 from fsworkbench.plan.fields import validate
-from fsworkbench.plan.steps import Age
+from fsworkbench.plan.tasks.age import Age
+from fsworkbench.plan.tasks.bench.blocks import Blocks
 from fsworkbench.plan.units import MIB, format_size
 from fsworkbench.record.events import Activity, Curve, Measurement, Notice, Survey
 from fsworkbench.record.warnings import MEASURED_SOMETHING_ELSE

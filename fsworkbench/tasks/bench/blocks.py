@@ -10,7 +10,8 @@ from fsworkbench.engines.builtin import Builtin
 from fsworkbench.engines.job import Engine, Job, Totals
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host.direct_io import refuses_direct_io
-from fsworkbench.plan.benchmarks import Blocks, Requests
+from fsworkbench.plan.tasks.bench.base import Requests
+from fsworkbench.plan.tasks.bench.blocks import Blocks
 from fsworkbench.plan.units import MIB, format_size
 from fsworkbench.record.events import Event, Notice
 from fsworkbench.tasks import survey

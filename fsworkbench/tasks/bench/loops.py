@@ -7,8 +7,9 @@ from pathlib import Path
 from fsworkbench.engines import builtin
 from fsworkbench.engines.job import LoopJob, Totals
 from fsworkbench.host.facts import free_bytes
-from fsworkbench.plan.benchmarks import Copy, FileLoop
 from fsworkbench.plan.fields import Table
+from fsworkbench.plan.tasks.bench.loops import FileLoop
+from fsworkbench.plan.tasks.bench.real_work import Copy
 from fsworkbench.plan.units import GIB, MIB, counted
 from fsworkbench.plan.workloads import Workload
 from fsworkbench.tasks.bench import passes

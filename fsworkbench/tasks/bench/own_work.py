@@ -9,7 +9,7 @@ from fsworkbench.engines import builtin
 from fsworkbench.engines.job import Cap, Progress, Totals, TreeJob
 from fsworkbench.errors import NothingToDo
 from fsworkbench.fragmentation.census import Census, count_files, is_heavy
-from fsworkbench.plan.benchmarks import Copy, Program, ReadFiles
+from fsworkbench.plan.tasks.bench.real_work import Copy, Program, ReadFiles
 from fsworkbench.plan.units import format_size
 from fsworkbench.record.events import Activity, Notice
 from fsworkbench.tasks.bench.service import cap_of

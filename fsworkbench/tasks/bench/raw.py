@@ -11,7 +11,7 @@ from statistics import harmonic_mean
 from fsworkbench.engines import builtin
 from fsworkbench.engines.job import Job, Progress, Totals, file_name
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.plan.benchmarks import Raw
+from fsworkbench.plan.tasks.bench.raw import Raw
 from fsworkbench.plan.units import MIB, format_size
 from fsworkbench.record.events import Curve
 from fsworkbench.tasks.bench.blocks import JobTrial

@@ -11,18 +11,12 @@ from fsworkbench.analysis.spread import is_precise, margin
 from fsworkbench.analysis.steadiness import is_steady
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.errors import WorkbenchError
-from fsworkbench.plan.benchmarks import (
-    MAX_REPEATS,
-    MOST_STEADY_REPEATS,
-    Bench,
-    Blocks,
-    Copy,
-    FileLoop,
-    Program,
-    Raw,
-    ReadFiles,
-)
 from fsworkbench.plan.metrics import leading_metric
+from fsworkbench.plan.tasks.bench.base import MAX_REPEATS, MOST_STEADY_REPEATS, Bench
+from fsworkbench.plan.tasks.bench.blocks import Blocks
+from fsworkbench.plan.tasks.bench.loops import FileLoop
+from fsworkbench.plan.tasks.bench.raw import Raw
+from fsworkbench.plan.tasks.bench.real_work import Copy, Program, ReadFiles
 from fsworkbench.record.events import Activity, Event, Measurement, Notice
 from fsworkbench.tasks import survey
 from fsworkbench.tasks.bench import figures, neighbours

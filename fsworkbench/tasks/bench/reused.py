@@ -8,7 +8,7 @@ from fsworkbench.engines.job import Totals
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host.direct_io import refuses_direct_io
 from fsworkbench.host.facts import free_bytes
-from fsworkbench.plan.benchmarks import REUSED_FILL_S, Blocks
+from fsworkbench.plan.tasks.bench.blocks import REUSED_FILL_S, Blocks
 from fsworkbench.tasks.bench.blocks import BlockTrial
 from fsworkbench.tasks.bench.trial import Findings
 from fsworkbench.tasks.workspace import REUSED, Events, Workspace

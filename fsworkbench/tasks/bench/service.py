@@ -1,7 +1,7 @@
 """The cap on heavy reads of storage that is in service."""
 
 from fsworkbench.engines.job import Cap
-from fsworkbench.plan.benchmarks import USUAL_RATE
+from fsworkbench.plan.tasks.bench.base import USUAL_RATE
 
 
 def cap_of(rate: int | None) -> Cap:

@@ -13,7 +13,7 @@ from fsworkbench.engines.compression.pack import Pack
 from fsworkbench.engines.compression.sampling import Sample
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.fragmentation.census import is_heavy
-from fsworkbench.plan.steps import Compress
+from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.plan.units import counted
 from fsworkbench.record.events import Activity, Event, Notice
 from fsworkbench.tasks.bench.service import cap_of

@@ -9,7 +9,7 @@ from fsworkbench.engines.child import run_module
 from fsworkbench.engines.job import Progress, Totals
 from fsworkbench.host.tools import located
 from fsworkbench.plan.codec import REFERENCE, is_program, program_argv
-from fsworkbench.plan.steps import Compress
+from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.record.events import Activity, Event, Measurement, Metrics, Notice, Survey
 from fsworkbench.tasks import doubts, survey
 from fsworkbench.tasks.compress import savings

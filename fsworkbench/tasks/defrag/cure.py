@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fsworkbench.errors import NothingToDo
 from fsworkbench.plan.metrics import BEFORE_A_CURE
-from fsworkbench.plan.steps import Defrag
+from fsworkbench.plan.tasks.defrag import Defrag
 from fsworkbench.record.events import Activity, Curve
 from fsworkbench.tasks import contents, survey
 from fsworkbench.tasks.defrag import native, transfer

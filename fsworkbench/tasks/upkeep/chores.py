@@ -9,8 +9,8 @@ from fsworkbench.errors import FoundFault, NothingToDo, WorkbenchError
 from fsworkbench.host import commands
 from fsworkbench.host.counters import DiskCounters, total
 from fsworkbench.layouts.upkeep import Chore
+from fsworkbench.plan.tasks.upkeep import Rebuild, Scrub
 from fsworkbench.plan.units import GIB
-from fsworkbench.plan.upkeep import Rebuild, Scrub
 from fsworkbench.record.events import Activity, Measurement, Metrics
 from fsworkbench.tasks import contents
 from fsworkbench.tasks.meter import Meter

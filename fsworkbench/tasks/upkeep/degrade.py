@@ -3,7 +3,7 @@
 from fsworkbench.errors import NothingToDo
 from fsworkbench.host import commands
 from fsworkbench.layouts import registry
-from fsworkbench.plan.upkeep import Degrade
+from fsworkbench.plan.tasks.upkeep import Degrade
 from fsworkbench.record.events import Activity, Measurement
 from fsworkbench.tasks import contents
 from fsworkbench.tasks.meter import Meter

@@ -7,12 +7,14 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from fsworkbench.plan.anchoring import anchored
-from fsworkbench.plan.benchmarks import Bench, FileLoop, family_of, workload_names
 from fsworkbench.plan.fields import FreeText, Table, choices, spell
 from fsworkbench.plan.overrides import parse_value
+from fsworkbench.plan.registry import TASKS, parse_step
 from fsworkbench.plan.steps import Step
 from fsworkbench.plan.sweep import sweep_step
-from fsworkbench.plan.tasks import TASKS, parse_step
+from fsworkbench.plan.tasks.bench.base import Bench
+from fsworkbench.plan.tasks.bench.families import family_of, workload_names
+from fsworkbench.plan.tasks.bench.loops import FileLoop
 from fsworkbench.tui.dialogs.form import Entry, Form
 
 TASK_KEYS = {"b": "bench", "a": "age", "f": "defrag", "c": "compress", "s": "scan"}
@@ -29,7 +31,9 @@ _LAST: tuple[str, ...] = (
     "state",
 )
 _LAST += ("stop_after", "reuse", "disk", "expect", "caption", "pause")
-_UPKEEP = ("scrub", "degrade", "rebuild")
+_OTHERS = tuple(
+    task for task in dict.fromkeys(["scrub", "degrade", "rebuild", *TASKS]) if task not in TASK_KEYS.values()
+)
 _ONLY_FOR = {"read_share": "rand-mix", "skip": "strided", "visit": "rand", "points": "surface"}
 
 
@@ -128,16 +132,16 @@ def step_form(table: Table, without: Iterable[str] = (), check: Callable[[Table]
     return model_form(f"{table['task']}: {model.__doc__}", model, _step_keys(model, without), table, check)
 
 
-def upkeep_form(is_degraded: bool = False) -> Form[Table]:
-    """One form for the three tasks, whose first field picks among them."""
+def other_tasks_form(is_degraded: bool = False) -> Form[Table]:
+    """One form for the tasks that have no key of their own. Its first field picks among them."""
 
     def entries(task: str) -> dict[str, Entry]:
         return _entries(TASKS[task], _step_keys(TASKS[task], ["state"]), {}, {})
 
     def vary(texts: dict[str, str]) -> tuple[str, list[Entry]]:
-        task = texts.get("task", "rebuild" if is_degraded else _UPKEEP[0])
-        choice = Entry("task", TASKS[task].__doc__ or "", task, _UPKEEP[0], _UPKEEP)
-        return "Fail a member, rebuild it, or scrub", [choice, *entries(task).values()]
+        task = texts.get("task", "rebuild" if is_degraded else _OTHERS[0])
+        choice = Entry("task", TASKS[task].__doc__ or "", task, _OTHERS[0], _OTHERS)
+        return "Scrub, fail a member, rebuild it, or another task", [choice, *entries(task).values()]
 
     def accept(texts: dict[str, str]) -> Table:
         task = texts.pop("task")

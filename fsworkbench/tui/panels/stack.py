@@ -3,9 +3,9 @@
 from rich.text import Text
 
 from fsworkbench.layouts.filesystem import Offers
+from fsworkbench.layouts.place import Place
 from fsworkbench.plan.units import counted, format_size, spell_size
 from fsworkbench.preflight.labels import volume_title
-from fsworkbench.preflight.places import Place
 from fsworkbench.tui.theme import colors
 
 _JOINTS = {1: "─", 2: "┬┘", 3: "┬┤┘"}

@@ -8,11 +8,12 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from fsworkbench.errors import InputError
+from fsworkbench.layouts.place import Place
 from fsworkbench.layouts.registry import FILESYSTEMS
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.sweep import sweep_layout
-from fsworkbench.preflight.places import Place, layout_places
+from fsworkbench.preflight.places import layout_places
 from fsworkbench.preflight.rehearsal import flaw_of
 from fsworkbench.tui import choices
 from fsworkbench.tui.choices import Choice, Row

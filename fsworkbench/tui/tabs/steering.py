@@ -10,9 +10,11 @@ from textual import work
 from textual.binding import Binding, BindingType
 
 from fsworkbench.errors import InputError, WorkbenchError, explain
-from fsworkbench.plan.benchmarks import Blocks, Raw, family_of
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.sweep import sweep_step
+from fsworkbench.plan.tasks.bench.blocks import Blocks
+from fsworkbench.plan.tasks.bench.families import family_of
+from fsworkbench.plan.tasks.bench.raw import Raw
 from fsworkbench.plan.units import MIB, format_size, spell_size
 from fsworkbench.preflight.permission import wishes_of_step
 from fsworkbench.record.conduct import as_done, saved_plan
@@ -22,7 +24,7 @@ from fsworkbench.record.replay import Player
 from fsworkbench.record.requests import Request, send
 from fsworkbench.record.state import RunState
 from fsworkbench.tui.dialogs.agenda import AgendaScreen
-from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, step_form, upkeep_form
+from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, other_tasks_form, step_form
 from fsworkbench.tui.dialogs.question import Question
 from fsworkbench.tui.dialogs.saving import offer_to_save
 from fsworkbench.tui.tabs.live import LiveTab
@@ -107,7 +109,7 @@ class SteeringTab(LiveTab):
 
     def action_upkeep(self) -> None:
         self.app.push_screen(
-            upkeep_form(self._reader.state.build.state in ("degraded", "rebuilding", "partly rebuilt")), self._add
+            other_tasks_form(self._reader.state.build.state in ("degraded", "rebuilding", "partly rebuilt")), self._add
         )
 
     def action_agenda(self) -> None:

@@ -20,7 +20,7 @@ from fsworkbench.preflight.builds import draw_up
 from fsworkbench.preflight.outline import cost
 from fsworkbench.preflight.schedule import empty_schedule
 from fsworkbench.tui.dialogs.form import Form
-from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, step_form, upkeep_form
+from fsworkbench.tui.dialogs.model_forms import TASK_KEYS, as_text, other_tasks_form, step_form
 from fsworkbench.tui.dialogs.question_forms import TIME
 from fsworkbench.tui.dialogs.review import ReviewWanted
 from fsworkbench.tui.dialogs.saving import offer_to_save
@@ -36,7 +36,7 @@ class TasksTab(Tab):
             Binding(key, f"add('{task}')", "add step", show=key == "b", tooltip=f"Add a step: {task}")
             for key, task in TASK_KEYS.items()
         ),
-        Binding("u", "add_upkeep", show=False, tooltip="Add a step: degrade, rebuild or scrub"),
+        Binding("u", "add_upkeep", show=False, tooltip="Add a step: scrub, degrade, rebuild or another"),
         Binding("t", "time", show=False, tooltip="Fit the plan to a deadline"),
         Binding("e", "edit", "edit", tooltip="Change the step"),
         Binding("x,delete", "remove", "remove", tooltip="Remove the step"),
@@ -138,7 +138,7 @@ class TasksTab(Tab):
         self._ask(step_form({"task": task}), len(self._draft.plan.step))
 
     def action_add_upkeep(self) -> None:
-        self._ask(upkeep_form(), len(self._draft.plan.step))
+        self._ask(other_tasks_form(), len(self._draft.plan.step))
 
     def action_time(self) -> None:
         def accept(texts: dict[str, str]) -> float:

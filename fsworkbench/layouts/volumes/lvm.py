@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.signatures import Signature
+from fsworkbench.host.tools import Package
 from fsworkbench.layouts.stack import Shape, Stripe, own_name
 from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
 from fsworkbench.plan.layout import Layout
@@ -21,6 +22,8 @@ class Lvm(Volume):
     name = "lvm"
     title = "LVM"
     build_tools = ("lvm", "dmsetup")
+    package = Package("lvm2", build_tools, ("lvm", "version"))
+    rank = 2
     module = "dm-mod"
     how_to_get = "It needs the device mapper. Boot a kernel that has it, or pick another layout."
     raids = ("linear", "raid0")

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.host import commands, sysfs
-from fsworkbench.layouts.md_upkeep import MdKeeper
+from fsworkbench.host.tools import Package
 from fsworkbench.layouts.stack import Argv, Shape, Stripe, own_name
 from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
+from fsworkbench.layouts.volumes.md_upkeep import MdKeeper
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
 
@@ -23,6 +24,8 @@ SETTINGS = _SYNC_SETTINGS + _PARITY_SETTINGS
 class Md(Volume):
     name = title = "md"
     build_tools = ("mdadm",)
+    package = Package("mdadm", build_tools, ("mdadm", "--version"))
+    rank = 1
     module = "md-mod"
     keeper = MdKeeper
     raids = tuple(_LEAST_DISKS)

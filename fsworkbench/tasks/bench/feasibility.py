@@ -7,15 +7,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fsworkbench.engines import fio
-from fsworkbench.fragmentation.census import count_files
 from fsworkbench.host import sysfs, tracefs
 from fsworkbench.host.direct_io import refuses_direct_io
 from fsworkbench.host.disk import read_traits
 from fsworkbench.host.facts import available_ram_bytes
 from fsworkbench.host.mounts import mount_of
-from fsworkbench.plan.benchmarks import Bench, Blocks, Copy, FileLoop, Program, Raw, Requests
+from fsworkbench.layouts.place import Place
+from fsworkbench.plan.tasks.bench.base import Bench, Requests
+from fsworkbench.plan.tasks.bench.blocks import Blocks
+from fsworkbench.plan.tasks.bench.loops import FileLoop
+from fsworkbench.plan.tasks.bench.raw import Raw
+from fsworkbench.plan.tasks.bench.real_work import Copy, Program
 from fsworkbench.plan.units import MIB, format_size
-from fsworkbench.preflight.places import Place
+from fsworkbench.tasks.sources import why_no_source
 
 _WORKER_BYTES = 2 * MIB
 _SPARE_FILES = 100
@@ -36,14 +40,6 @@ def lacking(step: Bench) -> str:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1] - _SPARE_FILES
     if isinstance(step, Blocks) and step.file_count > most_files:
         return f"This account can keep {most_files:,} files open. Lower files, or raise the limit with ulimit -Hn."
-    return ""
-
-
-def why_no_source(source: str) -> str:
-    if not os.access(source, os.R_OK, effective_ids=True) or not (os.path.isdir(source) or os.path.isfile(source)):
-        return f"The source {source} does not exist, cannot be read, or is neither a file nor a folder. Name another."
-    if not (census := count_files(Path(source))).bytes and census.whole:
-        return f"The source {source} holds no data that can be read. Name another file or folder."
     return ""
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.host.mounts import Mount
+from fsworkbench.host.tools import Package
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags, take_values
 from fsworkbench.layouts.stack import Argv, Stack
@@ -20,6 +21,8 @@ class Ext4(Filesystem):
     offers = Offers("metadata", "no", "no", "no", "mounted", "unmounted", "no", "yes")
     min_disk_bytes = 16 * MIB
     build_tools = ("mkfs.ext4",)
+    package = Package("e2fsprogs", ("mkfs.ext4", "e4defrag"), ("mkfs.ext4", "-V"))
+    rank = 1
     mkfs_flags = flags(with_value="-b -C -e -E -g -G -i -I -J -L -m -N -O -T", alone="-j -q -F")
     # Left alone, the kernel zeroes the inode tables in the background, for hours on a large disk, while we measure.
     mount_defaults = ("noinit_itable",)

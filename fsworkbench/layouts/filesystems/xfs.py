@@ -4,6 +4,7 @@ import re
 import shlex
 
 from fsworkbench.host.mounts import Mount
+from fsworkbench.host.tools import Package
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.options import flags, take_values
 from fsworkbench.layouts.stack import Argv, Stack
@@ -18,6 +19,8 @@ class Xfs(Filesystem):
     offers = Offers("metadata", "for reflinks", "no", "no", "mounted", "no", "afterwards", "yes")
     min_disk_bytes = 300 * MIB
     build_tools = ("mkfs.xfs", "xfs_spaceman")
+    package = Package("xfsprogs", (*build_tools, "xfs_fsr"), ("mkfs.xfs", "-V"))
+    rank = 2
     mkfs_flags = flags(with_value="-b -d -i -l -L -m -n -s", alone="-K -q -f")
     layout_keys = ("align",)
     # Always followed by files: with none, it would work on every mounted XFS.

@@ -17,14 +17,15 @@ from fsworkbench.host import commands, sysfs
 from fsworkbench.host.mount_trial import COMMON_OPTIONS
 from fsworkbench.host.mounts import Mount, mount_of
 from fsworkbench.host.signatures import Signature
+from fsworkbench.host.tools import Package, outside_debian
 from fsworkbench.layouts.action import Setting
 from fsworkbench.layouts.filesystem import Filesystem, Offers
+from fsworkbench.layouts.filesystems.zfs_properties import codec_named, codec_property, create_options
+from fsworkbench.layouts.filesystems.zfs_snapshots import ZfsSnapshots
+from fsworkbench.layouts.filesystems.zfs_upkeep import ZfsKeeper
 from fsworkbench.layouts.options import split_mount_options
 from fsworkbench.layouts.stack import Argv, Shape, Stack, own_name
 from fsworkbench.layouts.volume import require_disks
-from fsworkbench.layouts.zfs_properties import codec_named, codec_property, create_options
-from fsworkbench.layouts.zfs_snapshots import ZfsSnapshots
-from fsworkbench.layouts.zfs_upkeep import ZfsKeeper
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import GIB, KIB, MIB
@@ -44,6 +45,14 @@ class Zfs(Filesystem):
     offers = Offers("all", "yes", "yes", "yes", "mounted", "not raidz", "as written", "yes")
     min_disk_bytes = 128 * MIB
     build_tools = ("zpool", "zfs", "zdb")
+    package = Package(
+        "zfsutils-linux",
+        build_tools,
+        ("modinfo", "--field=version", "zfs"),
+        outside_debian("zfs") | {"pacman": "zfs-utils"},
+        title="zfs",
+    )
+    rank = 4
     how_to_get = "Install OpenZFS's module (on Debian zfs-dkms, from contrib), or pick another filesystem."
     codecs = "lz4, zle, gzip:1 to 9 and zstd:1 to 19"
     layout_keys = ("properties",)

@@ -16,10 +16,11 @@ from fsworkbench.fragmentation.free_space import Stretch
 from fsworkbench.fragmentation.ioctl import read_only
 from fsworkbench.fragmentation.walk import open_quietly
 from fsworkbench.host.mounts import Mount, mount_id
-from fsworkbench.layouts.btrfs_profiles import PROFILES, profile_names
-from fsworkbench.layouts.btrfs_snapshots import BtrfsSnapshots
-from fsworkbench.layouts.btrfs_upkeep import SCRUB_NOTES, BtrfsKeeper, condition_of
+from fsworkbench.host.tools import Package
 from fsworkbench.layouts.filesystem import Filesystem, Offers
+from fsworkbench.layouts.filesystems.btrfs_profiles import PROFILES, profile_names
+from fsworkbench.layouts.filesystems.btrfs_snapshots import BtrfsSnapshots
+from fsworkbench.layouts.filesystems.btrfs_upkeep import SCRUB_NOTES, BtrfsKeeper, condition_of
 from fsworkbench.layouts.options import flags
 from fsworkbench.layouts.stack import Argv, Shape, Stack
 from fsworkbench.layouts.volume import require_disks
@@ -40,6 +41,8 @@ class Btrfs(Filesystem):
     offers = Offers("all", "yes", "yes", "yes", "mounted", "mounted", "afterwards", "yes")
     min_disk_bytes = 128 * MIB
     build_tools = ("mkfs.btrfs", "btrfs")
+    package = Package("btrfs-progs", build_tools, ("btrfs", "--version"), {"zypper": "btrfsprogs"})
+    rank = 3
     mkfs_flags = flags(
         with_value="-L --label -n --nodesize -s --sectorsize -O --features -R --runtime-features --csum --checksum",
         alone="-K --nodiscard -M --mixed -q --quiet -f --force",

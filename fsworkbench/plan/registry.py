@@ -1,14 +1,15 @@
 """From a step's table to the model of its task."""
 
+from fsworkbench.discovery import subclasses_in
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.benchmarks import FAMILIES, Bench, family_of
 from fsworkbench.plan.fields import ANY_ROOM, Table, validate
-from fsworkbench.plan.steps import Age, Capacity, Compress, Defrag, Scan, Step
+from fsworkbench.plan.steps import Step
+from fsworkbench.plan.tasks.bench.base import Bench
+from fsworkbench.plan.tasks.bench.families import FAMILIES, family_of
 from fsworkbench.plan.units import Room
-from fsworkbench.plan.upkeep import Degrade, Rebuild, Scrub
 
-TASKS: dict[str, type[Step]] = {"bench": Bench, "age": Age, "scan": Scan, "defrag": Defrag, "compress": Compress}
-TASKS |= {"degrade": Degrade, "rebuild": Rebuild, "scrub": Scrub, "capacity": Capacity}
+_MODELS = subclasses_in("fsworkbench.plan.tasks", Step)
+TASKS: dict[str, type[Step]] = {model.called: model for model in _MODELS if "called" in vars(model)}
 
 
 def model_of(table: Table, where: str) -> type[Step]:

@@ -1,6 +1,6 @@
 """The tasks that fail a member of a layout of ours, rebuild it, and scrub."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -22,6 +22,9 @@ class Upkeep(Step):
 class Degrade(Upkeep, Change):
     """Fail the layout's last member, and wipe it as if it had been replaced."""
 
+    called = "degrade"
+    phrases: ClassVar[dict[str, str]] = {"verified_files": "{} files intact", "elapsed_s": "{}"}
+
     state: Text = Field("degraded", min_length=1, description="The name of the state afterwards.")
 
 
@@ -42,6 +45,13 @@ class _Lengthy(Upkeep):
 class Rebuild(_Lengthy, Change):
     """Rebuild the member that `degrade` failed, and project the time to the full disks."""
 
+    called = "rebuild"
+    phrases: ClassVar[dict[str, str]] = {
+        "elapsed_s": "{}",
+        "projected_s": "projected to {}",
+        "verified_files": "{} files intact",
+    }
+
     state: Text = Field("", description="The name of the state afterwards. By default rebuilt.")
 
     @model_validator(mode="after")
@@ -52,6 +62,13 @@ class Rebuild(_Lengthy, Change):
 
 class Scrub(_Lengthy):
     """Read all copies and parity, check them, and project the time to the full disks."""
+
+    called = "scrub"
+    phrases: ClassVar[dict[str, str]] = {
+        "elapsed_s": "{}",
+        "scrub_errors": "{} errors",
+        "projected_s": "projected to {}",
+    }
 
     def state_after(self, state: str) -> str:
         return state.removesuffix(_SCRUBBING) + _SCRUBBING * self.only_starts

@@ -8,7 +8,7 @@ from pathlib import Path
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.mounts import Mount
-from fsworkbench.layouts.btrfs_profiles import profile_names
+from fsworkbench.layouts.filesystems.btrfs_profiles import profile_names
 from fsworkbench.layouts.stack import Argv, Stack
 from fsworkbench.layouts.upkeep import Chore, Keeper
 

@@ -1,0 +1,1 @@
+"""One module a filesystem. Those that need more have it beside them, under their name."""

@@ -1,0 +1,1 @@
+"""The `bench` task: one model a family of workloads."""

@@ -1,0 +1,107 @@
+"""The keys that every benchmark has, and those that several families share."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fsworkbench.plan.fields import Count, Duration, Share, Size, Table, Text, Word
+from fsworkbench.plan.steps import MAX_SIZE, Probe
+from fsworkbench.plan.units import MIB, spell_size
+
+MAX_REPEATS = 1000
+MOST_STEADY_REPEATS = 25
+USUAL_RATE = 50_000_000
+MAX_DURATION_S = 30 * 86400
+_ALSO_NAMED = {"rewrite": "seq-rewrite", "rand-rw": "rand-mix", "commit-latency": "commit"}
+
+Engine = Annotated[Literal["auto", "fio", "builtin"], Word]
+OwnEngine = Annotated[Literal["auto", "builtin"], Word]
+COMPRESSIBILITY = "The share of each 4K of random data that is zeros."
+OWN_ENGINE = "fio cannot do this, so it is always the built-in engine."
+
+
+def is_workload_file(workload: str) -> bool:
+    return workload.lower().endswith(".toml")
+
+
+def workload_word(value: object) -> str:
+    """The name of a workload as we spell it, or the path of a file as it was given."""
+    text = str(value).strip()
+    word = text.lower().replace("_", "-").replace(" ", "-")
+    return text if is_workload_file(text) else _ALSO_NAMED.get(word, word)
+
+
+class Bench(Probe):
+    """Time a workload, and check the figures against the disks' own counters."""
+
+    called = "bench"
+    phrases: ClassVar[dict[str, str]] = {
+        "read_bytes_per_s": "{}",
+        "write_bytes_per_s": "{}",
+        "ops_per_s": "{} IOPS",
+        "ceiling_share": "{} of raw",
+        "bytes_per_cpu_s": "{} per CPU s",
+    }
+
+    # The workloads of the family, each with the defaults in which it differs.
+    workloads: ClassVar[dict[str, Table]] = {}
+
+    workload: Annotated[Text, BeforeValidator(workload_word)] = Field(
+        "seq-read", description="What to time. Files to be read or overwritten are written first, untimed."
+    )
+    repeats: Count = Field(5, ge=1, le=MAX_REPEATS, description="How many times to measure. A finding needs 4.")
+    warmup: Count = Field(0, ge=0, le=100, description="Repeats to run first, and drop.")
+    precision: Share = Field(
+        0, ge=0, le=0.5, description="Add repeats until the mean is known this well, with 95% confidence."
+    )
+    budget: Duration = Field(300, gt=0, le=MAX_DURATION_S, description="Add no repeat that would end later than this.")
+    steady: bool = Field(False, description="Repeat until five in a row agree by SNIA's rule, and at most 25 times.")
+    trace: bool = Field(False, description="Record where each request goes on the disks. It needs root.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_workloads_defaults(cls, table: Table) -> Table:
+        return cls.workloads.get(workload_word(table.get("workload", "")), {}) | table
+
+    @property
+    def runs(self) -> int:
+        """As planned. `precision` may add more."""
+        return self.warmup + (MOST_STEADY_REPEATS if self.steady else self.repeats)
+
+    @property
+    def budget_s(self) -> float:
+        return self.budget or 0
+
+    @property
+    def most_reads(self) -> int:
+        """How often files that are not ours may be read."""
+        return MAX_REPEATS if self.precision else self.runs
+
+    @property
+    def subject(self) -> str:
+        return self.workload
+
+
+class Requests(Bench):
+    size: Size = Field(256 * MIB, ge=512, le=MAX_SIZE, description="The whole data set, shared out among the workers.")
+    block: Size = Field(MIB, ge=1, le=256 * MIB, description="One request.")
+    depth: Count = Field(1, ge=1, le=1024, description="Requests in flight for each worker. Above 1 it needs fio.")
+    duration: Duration = Field(
+        None, gt=0, le=MAX_DURATION_S, description="Repeat passes for this long. By default, one pass."
+    )
+    stop_after: Duration = Field(
+        None, gt=0, le=MAX_DURATION_S, description="End a repeat after so long. With it, no whole pass is promised."
+    )
+    engine: Engine = Field("auto", description="auto takes fio, or the built-in engine where fio cannot be used.")
+
+    @property
+    def writes(self) -> bool:
+        return not self.workload.endswith(("read", "surface"))
+
+    @property
+    def random(self) -> bool:
+        return "rand" in self.workload
+
+    @property
+    def subject(self) -> str:
+        return f"{self.workload} {spell_size(self.block)}" + f" depth {self.depth}" * (self.depth > 1)

@@ -1,0 +1,32 @@
+"""From the name of a workload to the model of its family."""
+
+from fsworkbench.errors import InputError, suggest
+from fsworkbench.plan.fields import Table
+from fsworkbench.plan.tasks.bench.base import Bench, is_workload_file, workload_word
+from fsworkbench.plan.tasks.bench.blocks import Blocks
+from fsworkbench.plan.tasks.bench.loops import FileLoop
+from fsworkbench.plan.tasks.bench.raw import Raw
+from fsworkbench.plan.tasks.bench.real_work import Copy, Program, ReadFiles
+from fsworkbench.plan.workloads import preset_workloads
+
+FAMILIES: tuple[type[Bench], ...] = (Blocks, FileLoop, Copy, ReadFiles, Program, Raw)
+
+
+def workloads_of(family: type[Bench]) -> list[str]:
+    return list(family.workloads or preset_workloads())
+
+
+def workload_names() -> list[str]:
+    return [name for family in FAMILIES for name in workloads_of(family)]
+
+
+def family_of(table: Table) -> type[Bench]:
+    """Of a sweep, that of its first workload."""
+    named = table.get("workload", "seq-read")
+    word = workload_word(named[0] if isinstance(named, list) and named else named)
+    if is_workload_file(word) or (isinstance(own := table.get("definitions"), dict) and word in own):
+        return FileLoop
+    for family in FAMILIES:
+        if word in workloads_of(family):
+            return family
+    raise InputError(f"workload cannot be '{word}'. {suggest(word, workload_names())} A file must end in .toml.")

@@ -1,0 +1,37 @@
+"""The model of `capacity`."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from fsworkbench.plan.fields import (
+    Size,
+)
+from fsworkbench.plan.steps import MAX_SIZE, Step
+from fsworkbench.plan.units import MIB
+
+
+class Capacity(Step):
+    """Fill the bare disks, or a directory's free space, with blocks that know their place, and read them back."""
+
+    called = "capacity"
+    phrases: ClassVar[dict[str, str]] = {"good_bytes": "{} good", "checked_bytes": "{} checked"}
+
+    size: Size | None = Field(
+        None,
+        ge=MIB,
+        le=MAX_SIZE,
+        description="By default all of each disk, or 90% of what is free. Less is spread evenly over a disk.",
+    )
+
+    @property
+    def is_for_bare_disks(self) -> bool:
+        return True
+
+    @property
+    def needed_bytes(self) -> int:
+        return MIB
+
+    def bytes_of(self, room_bytes: int, is_a_disk: bool) -> int:
+        most = room_bytes if is_a_disk else int(room_bytes * 0.9)
+        return min(self.size or most, most) // MIB * MIB

@@ -1,0 +1,65 @@
+"""The model of `compress`."""
+
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from fsworkbench.errors import InputError
+from fsworkbench.plan.codec import REFERENCE, Codec, is_program
+from fsworkbench.plan.fields import (
+    Count,
+    FixedSize,
+    Rate,
+    Size,
+    Text,
+)
+from fsworkbench.plan.steps import MAX_SIZE, RATE_MEANING, Data, Probe
+from fsworkbench.plan.units import MIB, spell_size
+
+
+class Compress(Probe):
+    """Write a data set under a codec, see what space it takes, and read it back. `none` is always added."""
+
+    called = "compress"
+    in_title = ("codec", "force", "recordsize")
+    phrases: ClassVar[dict[str, str]] = {
+        "space_saving": "saves {}",
+        "write_bytes_per_s": "writes {}",
+        "read_bytes_per_s": "reads {}",
+    }
+
+    codec: Codec = Field(
+        "zstd",
+        description="zstd[:level]; on Btrfs lzo, zlib; on ZFS lz4, gzip, zle; anywhere program:xz:6, or bzip2, gzip, "
+        "zstd, lz4 in its place.",
+    )
+    force: bool = Field(False, description="On Btrfs, compress even files whose first blocks do not shrink.")
+    recordsize: FixedSize = Field(
+        None, ge=512, le=16 * MIB, description="On ZFS, how much is compressed at once. By default the layout's."
+    )
+    data: Data = Field("text", description="What is made up, unless there is a source.")
+    source: Text = Field("", description="A file or folder of your own, which is only read.")
+    size: Size = Field(128 * MIB, ge=MIB, le=MAX_SIZE, description="How much. Of a larger source, a sample is taken.")
+    rate: Rate = Field(None, ge=100_000, description=RATE_MEANING)
+    repeats: Count = Field(1, ge=1, le=1000, description="How many times to measure.")
+
+    @model_validator(mode="after")
+    def _drop_what_its_codec_ignores(self) -> Self:
+        if self.recordsize and self.recordsize.bit_count() > 1:
+            raise InputError("recordsize must be a power of two, such as 128K or 1M.")
+        self.__dict__["force"] &= self.codec != REFERENCE and not is_program(self.codec)
+        self.__dict__["recordsize"] = None if is_program(self.codec) else self.recordsize
+        return self
+
+    @property
+    def data_title(self) -> str:
+        return Path(self.source).name or self.source or self.data
+
+    @property
+    def needed_bytes(self) -> int:
+        return 0 if self.source else self.size
+
+    @property
+    def subject(self) -> str:
+        return self.codec + " forced" * self.force + (f" in {spell_size(self.recordsize)}" if self.recordsize else "")

@@ -1,0 +1,41 @@
+"""The model of `defrag`."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fsworkbench.plan.fields import (
+    Count,
+    Text,
+    Word,
+)
+from fsworkbench.plan.steps import Change
+
+
+class Defrag(Change):
+    """Cure fragmentation, and see what that gains and costs."""
+
+    called = "defrag"
+    in_title = ("method",)
+    phrases: ClassVar[dict[str, str]] = {
+        "fragmented_bytes_share": "{} fragmented",
+        "fragments": "{} fragments",
+        "moved_bytes": "{} moved",
+    }
+
+    method: Annotated[Literal["native", "copy", "send"], Word] = Field(
+        "native",
+        description="The filesystem's defragmenter; or out and back to a new filesystem, by rsync or send and receive.",
+    )
+    passes: Count = Field(20, ge=1, le=100, description="Of native, at most. It ends when a pass gains nothing.")
+    verify: bool = Field(True, description="Read every file before and after, and fail if any has changed.")
+    state: Text = Field("", description="The name of the state afterwards. By default defragmented, or copied.")
+
+    @model_validator(mode="after")
+    def _name_the_state(self) -> Self:
+        self.__dict__["state"] = self.state or ("copied" if self.method == "copy" else "defragmented")
+        return self
+
+    @property
+    def subject(self) -> str:
+        return "" if self.method == "native" else f"by {self.method}"

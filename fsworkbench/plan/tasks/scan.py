@@ -1,0 +1,16 @@
+"""The model of `scan`."""
+
+from typing import ClassVar
+
+from fsworkbench.plan.steps import Probe
+
+
+class Scan(Probe):
+    """Count the fragments of files, and the extents of free space."""
+
+    called = "scan"
+    phrases: ClassVar[dict[str, str]] = {
+        "fragmented_bytes_share": "{} fragmented",
+        "files": "{} files",
+        "free_extents": "{} free extents",
+    }

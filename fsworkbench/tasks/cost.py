@@ -1,0 +1,51 @@
+"""What tasks reckon with when they estimate a step. It is rough, and never shown as a measurement."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fsworkbench.layouts.place import Place
+from fsworkbench.plan.target import Limit
+from fsworkbench.plan.units import KIB
+
+MEAN_FILE_BYTES = 110 * KIB
+FILE_OPS_PER_S = 10_000
+_SCANNED_FILES_PER_S = 20_000
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What a kind of disk is assumed to do."""
+
+    bytes_per_s: float
+    iops: float
+
+    def under(self, limit: Limit | None) -> "Pace":
+        return Pace(limit.bytes_per_s or self.bytes_per_s, limit.iops or self.iops) if limit else self
+
+
+class Cost(NamedTuple):
+    """`needed_bytes` is of free space. `reused_bytes` is the size of a file that it leaves to the very next step."""
+
+    seconds: float
+    write_bytes: float = 0
+    needed_bytes: int = 0
+    reused_bytes: int = 0
+
+
+@dataclass
+class Ledger:
+    """One build, as the steps so far will have left it. A task enters what its step adds."""
+
+    place: Place
+    pace: Pace
+    limit: Limit | None
+    space_bytes: int
+    free_bytes: int = 0
+    kept_bytes: int = 0  # In files that stay.
+    reused_bytes: int = 0
+    staged_bytes: int = 0  # What a cure takes out.
+    ready_bytes: int = 0  # What `compress` keeps in the scratch folder.
+
+    @property
+    def scan_s(self) -> float:
+        return self.kept_bytes / MEAN_FILE_BYTES / _SCANNED_FILES_PER_S

@@ -1,0 +1,29 @@
+"""The examples of the manual are laid over a copy of the program, and nothing else in it is changed."""
+
+import shutil
+from pathlib import Path
+
+from tests.rig import BRIEF
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_a_filesystem_a_task_and_a_workload_are_added_by_new_files_alone(rig, tmp_path, monkeypatch):
+    package = tmp_path / "program" / "fsworkbench"
+    shutil.copytree(ROOT / "fsworkbench", package)
+    shutil.copytree(ROOT / "presets", package / "presets")
+    examples = ROOT / "docs" / "examples"
+    assert not [file for file in examples.rglob("*.*") if (package / file.relative_to(examples)).is_file()]
+    shutil.copytree(examples, package, dirs_exist_ok=True)
+    monkeypatch.chdir(package.parent)
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+
+    peek, trim = {"task": "bench", "workload": "peek", "repeats": 1}, {"task": "trim", "least": "1 MiB"}
+    run = rig.json("run", rig.plan(BRIEF, peek, trim, layout={"filesystem": "ext3"}), *rig.virtual("64M"))
+    assert [(one["layout"], one["task"]) for one in run["results"]] == [("ext3", "bench")] * 2 + [("ext3", "trim")]
+    assert run["results"][1]["metrics"]["ops"] == 4 * 200
+    log = (rig.home / "runs" / run["id"] / "commands.log").read_text()
+    assert "$ mkfs.ext3 " in log and "$ fstrim --minimum 1048576 " in log
+    assert "Trim" in rig.call("show", "last").stdout
+    assert "apt install e2fsprogs" in rig.call("doctor", code=None, PATH=str(rig.path_without("mkfs.ext3"))).stdout
+    assert not rig.leftovers()
