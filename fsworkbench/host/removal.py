@@ -1,10 +1,12 @@
-"""Removes a folder of ours, following no links and crossing no mounts."""
+"""Removes a folder or a mount of ours, following no links and crossing no other mounts."""
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from fsworkbench.errors import WorkbenchError
+from fsworkbench.host import commands
 from fsworkbench.host.mounts import mount_id, read_mounts
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -38,3 +40,12 @@ def _remove(parent: int, name: str, mount: int) -> None:
     finally:
         os.close(fd)
     os.rmdir(name, dir_fd=parent)
+
+
+def unmount_everywhere(point: Path) -> None:
+    """For a mount point of ours. A mount namespace that was made meanwhile has a copy of the mount, which would keep
+    the filesystem and its cache alive. The kernel drops such copies when their mount point is removed."""
+    commands.run("umount", str(point))
+    with suppress(OSError):
+        point.rmdir()
+    point.mkdir(exist_ok=True)

@@ -14,7 +14,7 @@ from fsworkbench.host import commands, disks, locks, sysfs
 from fsworkbench.host.consent import require_free
 from fsworkbench.host.mounts import mount_at
 from fsworkbench.host.processes import folder_users
-from fsworkbench.host.removal import remove_tree
+from fsworkbench.host.removal import remove_tree, unmount_everywhere
 from fsworkbench.host.signatures import read_signatures
 from fsworkbench.layouts import registry
 from fsworkbench.plan.fields import Model
@@ -222,7 +222,7 @@ class Unmount(Model):
 
     def _unmount(self) -> None:
         try:
-            commands.run("umount", str(self.point))
+            unmount_everywhere(self.point)
         except commands.CommandError:
             for argv in registry.mounted(self.filesystem).interrupt_upkeep(self.point):
                 commands.run(*argv, ok=range(256))

@@ -16,7 +16,7 @@ from fsworkbench.host import cgroups, commands, sysfs, throttle
 from fsworkbench.host.facts import free_bytes, ram_bytes
 from fsworkbench.host.mounts import mount_of
 from fsworkbench.host.processes import folder_users
-from fsworkbench.host.removal import remove_tree
+from fsworkbench.host.removal import remove_tree, unmount_everywhere
 from fsworkbench.host.tools import located
 from fsworkbench.layouts.blueprint import mount_command
 from fsworkbench.layouts.filesystem import Filesystem
@@ -160,7 +160,7 @@ class Workspace:
         before = sysfs.read(read_ahead) if read_ahead else ""
         try:
             if mount_of(self.path).point == self.path:  # ZFS unmounts a dataset that it receives into.
-                commands.run("umount", str(self.path))
+                unmount_everywhere(self.path)
         except commands.CommandError:
             if users := ", ".join(folder_users(self.path)):
                 raise WorkbenchError(f"its cache cannot be emptied while {users} uses {self.path}.") from None

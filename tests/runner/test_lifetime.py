@@ -17,6 +17,18 @@ ENDLESS_STEPS = {
 }
 
 
+def test_a_container_that_starts_during_a_run_does_not_keep_its_disk_busy(rig):
+    folder = rig.start(rig.plan(ENDLESS), *rig.virtual())
+    # It lets go of the mounts of the tests beside this one at once.
+    others = f"grep ^/dev/loop /proc/mounts | grep -v {folder.name} | cut -d' ' -f1 | xargs -r umount -l"
+    script = f"{others}; echo; exec sleep 600"
+    container = rig.spawn("unshare", "--mount", "sh", "-c", script, stdout=subprocess.PIPE)
+    container.stdout.readline()
+    assert folder.name in sh("cat", f"/proc/{container.pid}/mountinfo")
+    rig.call("stop", "last")
+    assert (rig.json("show", "last")["status"], rig.leftovers()) == ("stopped", [])
+
+
 @pytest.mark.parametrize("name", ENDLESS_STEPS)
 def test_stop_ends_the_step_and_returns_when_all_is_cleaned_up(rig, name):
     plan = rig.plan(ENDLESS_STEPS[name], {"task": "scan"}, layout={"filesystem": "btrfs"})
