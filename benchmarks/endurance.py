@@ -1,4 +1,4 @@
-"""Many builds in a row, and a long run of every kind of work: does the runner grow, and is anything left? Needs root."""
+"""Many builds in a row, and a long mixed run: does the runner grow, and is anything left? It needs root."""
 
 import argparse
 import sys

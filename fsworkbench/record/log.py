@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record import events
 from fsworkbench.record.bulk import uncollected
+from fsworkbench.record.fold import begin, end, fold
 from fsworkbench.record.folder import RunFolder, all_folders
 from fsworkbench.record.heading import Heading
-from fsworkbench.record.state import RunState, begin, end, fold
+from fsworkbench.record.state import RunState
 
 _INTERRUPTED = events.RunEnded(
     status="interrupted", reason="The runner was killed. `fsworkbench cleanup` undoes what it left.", exit_code=1

@@ -9,9 +9,10 @@ from contextlib import suppress
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.plan.units import MIB
 from fsworkbench.record import events
+from fsworkbench.record.fold import begin, fold
 from fsworkbench.record.folder import RunFolder, write_whole
 from fsworkbench.record.log import Reader, checkpoint
-from fsworkbench.record.state import RunState, begin, fold
+from fsworkbench.record.state import RunState
 from fsworkbench.record.summary import save_summary
 
 _RESERVE_BYTES = 2 * MIB

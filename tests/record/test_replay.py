@@ -7,10 +7,10 @@ import pytest
 
 from fsworkbench.plan.document import load_plan
 from fsworkbench.record import events
+from fsworkbench.record.fold import begin, fold
 from fsworkbench.record.folder import recording
 from fsworkbench.record.log import Reader, read_run
 from fsworkbench.record.replay import Player
-from fsworkbench.record.state import begin, fold
 from fsworkbench.record.writer import Writer
 from tests.recorded import record
 

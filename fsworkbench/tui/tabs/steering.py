@@ -1,6 +1,5 @@
 """The Live tab of the workbench, whose keys become requests to the runner."""
 
-import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from fsworkbench.plan.sweep import sweep_step
 from fsworkbench.plan.tasks.bench.blocks import Blocks
 from fsworkbench.plan.tasks.bench.families import family_of
 from fsworkbench.plan.tasks.bench.raw import Raw
-from fsworkbench.plan.units import MIB, format_size, spell_size
+from fsworkbench.plan.units import MIB, format_size, is_relative, spell_size
 from fsworkbench.preflight.permission import wishes_of_step
 from fsworkbench.record.conduct import as_done, saved_plan
 from fsworkbench.record.events import DIRECTORY
@@ -39,7 +38,7 @@ class SteeringTab(LiveTab):
             Binding(key, f"launch('{task}')", task, show=key in "baf", tooltip=f"Launch {task}")
             for key, task in TASK_KEYS.items()
         ),
-        Binding("u", "upkeep", show=False, tooltip="Fail a member of the layout, rebuild it, or scrub"),
+        Binding("u", "upkeep", show=False, tooltip="Scrub, fail a member, rebuild it, or launch another task"),
         Binding("e", "agenda", "steps", tooltip="Reorder, change or remove the steps that are to come"),
         Binding("x", "pause", "stop", tooltip="Stop the step, and keep the layout"),
         Binding("p,enter", "proceed", "go on", tooltip="Go on with the plan"),
@@ -141,8 +140,7 @@ def _require_room(state: RunState, table: Table) -> None:
     """By the last scan, and only while no step could change it."""
     free = state.survey.metrics.get("free_bytes") if state.survey and state.waiting else None
     for swept in sweep_step(table, 1, ""):
-        relative = not re.fullmatch(r"[\d.]+ *[a-z]{0,3}", str(swept.table.get("size", 0)).lower())
-        if free is not None and not relative and swept.step.needed_bytes > free:
+        if free is not None and not is_relative(swept.table.get("size")) and swept.step.needed_bytes > free:
             raise InputError(f"size must be less than the {format_size(free)} that is free.")
 
 

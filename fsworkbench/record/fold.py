@@ -1,0 +1,181 @@
+"""The fold from events to the state of a run. The runner, the screens and `show` all use this one."""
+
+from pathlib import Path
+
+from fsworkbench.plan.metrics import leading_metric
+from fsworkbench.plan.steps import FRESH
+from fsworkbench.record import events
+from fsworkbench.record.block_trace import BlockTrace
+from fsworkbench.record.state import BuildState, Measured, RunState, StepState
+from fsworkbench.record.trace import Trace
+
+_LOG_LINES = 200
+_TRACES = 32
+
+
+def begin(start: events.RunStarted, at: float, source: Path) -> RunState:
+    state = RunState(source=source, start=start, started_at=at, updated_at=at, notices=list(start.notices))
+    state.builds = [BuildState(info=info) for info in start.builds]
+    _queue(state, start.steps)
+    return state
+
+
+def fold(state: RunState, entry: events.Entry, offset: int) -> None:
+    """`offset` is where the entry's line starts in the log."""
+    before, state.updated_at = state.updated_at, entry.at
+    match event := entry.event:
+        case events.RunResumed():
+            state.idle_s += entry.at - before
+            _resume(state, event)
+        case events.BuildStarted() | events.BuildReady() | events.BuildEnded():
+            _fold_build(state, event)
+        case events.StepsOrdered():
+            state.order = event.ids
+        case events.StepsQueued() | events.StepStarted() | events.StepEnded():
+            _fold_step(state, event)
+        case events.Measurement():
+            _fold_measurement(state, event, offset)
+        case events.Activity() | events.Sample() | events.Survey() | events.BlockSample():
+            progress, activity = state.progress, state.activity
+            _fold_progress(state, event)
+            # A benchmark's repeats are one piece of work.
+            goes_on = activity.partition(" ")[0] == state.activity.partition(" ")[0]
+            if state.progress is not None and (progress is None or state.progress < progress or not goes_on):
+                state.pace_from = entry.at, state.progress
+        case events.Waiting() | events.Notice() | events.DisksRead() | events.Judged():
+            _fold_word(state, event)
+        case events.RunEnded():
+            end(state, event)
+
+
+def _fold_word(state: RunState, event: events.Waiting | events.Notice | events.DisksRead | events.Judged) -> None:
+    match event:
+        case events.Waiting():
+            state.waiting, state.activity, state.progress = True, "", None
+        case events.Notice():
+            state.notices += [event.text] * (event.text not in state.notices[-1:])
+            _log(state, event.text)
+        case events.DisksRead():
+            state.disks_after = event.disks
+        case events.Judged():
+            state.verdicts = event.verdicts
+
+
+def end(state: RunState, event: events.RunEnded) -> None:
+    state.status, state.reason, state.exit_code = event.status, event.reason, event.exit_code
+    state.step_id, state.waiting, state.activity, state.progress = None, False, "", None
+    for step in state.steps:
+        if step.status == "running":
+            step.status, step.reason = "stopped", f"the run was {event.status}"
+        elif step.status == "queued":
+            step.status, step.reason = "skipped", "the run ended first"
+
+
+def _resume(state: RunState, event: events.RunResumed) -> None:
+    end(state, events.RunEnded(status="interrupted", exit_code=0))
+    state.status, state.verdicts = "running", []
+    state.notices += event.notices
+    for step_id in event.steps:
+        step = state.steps[step_id]
+        step.status, step.reason = "queued", ""
+        state.builds[step.info.build].error = ""
+
+
+def _queue(state: RunState, steps: list[events.StepInfo]) -> None:
+    for info in steps:
+        state.steps.append(
+            StepState(info=info, status="skipped" if info.skip_reason else "queued", reason=info.skip_reason)
+        )
+
+
+def _log(state: RunState, text: str) -> None:
+    state.log.append((state.elapsed_s(), text))
+    del state.log[:-_LOG_LINES]
+
+
+def _fold_build(state: RunState, event: events.BuildStarted | events.BuildReady | events.BuildEnded) -> None:
+    match event:
+        case events.BuildStarted():
+            state.build_index, state.waiting = event.build, False
+            state.survey, state.sample, state.traces, state.block_trace = None, None, {}, None
+            state.builds[event.build] = BuildState(info=state.build.info)
+            for step in state.steps:
+                if step.started and step.info.build == event.build and step.status == "queued":
+                    state.steps[step.info.id] = StepState(info=step.info)
+        case events.BuildReady():
+            state.build.ready, state.progress, state.left_s = event, None, None
+            state.build.state = events.RAW if event.filesystem == events.RAW else FRESH
+        case events.BuildEnded():
+            state.build.error = event.error
+            for step in state.steps:
+                if event.error and step.info.build == state.build_index and step.status == "queued":
+                    step.status, step.reason = "skipped", "the layout failed"
+
+
+def _fold_step(state: RunState, event: events.StepsQueued | events.StepStarted | events.StepEnded) -> None:
+    match event:
+        case events.StepsQueued():
+            _queue(state, event.steps)
+        case events.StepStarted():
+            step = state.steps[event.id]
+            step.status, step.started, step.started_at = "running", event, state.updated_at
+            state.step_id, state.waiting, state.activity, state.progress = event.id, False, "", None
+            state.sample, state.so_far, state.left_s = None, {}, None
+            _log(state, step.info.title)
+        case events.StepEnded() if not state.steps[event.id].started:
+            state.steps[event.id].status, state.steps[event.id].reason = event.status, event.reason
+        case events.StepEnded():
+            step = state.steps[event.id]
+            step.status, step.reason, step.warnings = event.status, event.reason, event.warnings
+            step.checks = event.checks
+            if step.started and step.started.state != state.build.state and event.status != "skipped":
+                # A filesystem whose aging was cut short is neither fresh nor aged.
+                whole = step.measured or event.status == "done"
+                state.build.state = step.started.state if whole else f"partly {step.started.state}"
+            state.step_id, state.activity, state.progress = None, "", None
+            _log(state, f"{step.info.title}: {event.reason or event.status}")
+
+
+def _fold_measurement(state: RunState, event: events.Measurement, offset: int) -> None:
+    assert state.step and state.step.started
+    state.step.measured = measured = state.step.measured or Measured(
+        lines=[], settled=event.settled, warnings=[], metric=leading_metric(event.metrics), values=[]
+    )
+    measured.lines.append(offset)
+    measured.warnings += [warning for warning in event.warnings if warning not in measured.warnings]
+    measured.values += [event.metrics[measured.metric]] if measured.metric in event.metrics else []
+
+
+def _fold_progress(
+    state: RunState, event: events.Activity | events.Sample | events.Survey | events.BlockSample
+) -> None:
+    match event:
+        case events.BlockSample():
+            _fold_block_sample(state, event)
+        case events.Activity():
+            if event.text != state.activity:
+                _log(state, f"  {event.text}")
+            state.activity, state.progress, state.waiting = event.text, event.progress, False
+            state.left_s, state.so_far = event.left_s, event.so_far
+        case events.Survey() if "files" not in event.metrics and (last := state.survey):
+            state.survey = (last | event).model_copy(update={"estimate": True, "warnings": []})
+        case events.Survey():
+            state.survey = event
+        case events.Sample():
+            assert state.step and state.step.started
+            started = state.step.started
+            key = f"{started.series} {event.measure}"
+            trace = state.traces.pop(key, None) or Trace(measure=event.measure, unit=event.unit)
+            trace.add(started.id, started.segment, event)
+            state.traces[key] = trace
+            if len(state.traces) > _TRACES:
+                del state.traces[next(iter(state.traces))]
+            state.sample, state.so_far = event, event.so_far
+            state.progress = state.progress if event.progress is None else event.progress
+
+
+def _fold_block_sample(state: RunState, event: events.BlockSample) -> None:
+    assert state.step_id is not None
+    if not (trace := state.block_trace) or (trace.step_id, trace.run) != (state.step_id, event.run):
+        state.block_trace = trace = BlockTrace(step_id=state.step_id, run=event.run)
+    trace.add(event)
