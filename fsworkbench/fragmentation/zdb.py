@@ -15,12 +15,18 @@ from fsworkbench.fragmentation.tally import FileTally
 from fsworkbench.fragmentation.volume_map import Layer
 from fsworkbench.host import commands
 
-_OBJECT = re.compile(r" *\d+(?: +\S+){3} +(\S+) +(\S+)(?: +\S+){2} +(\w.*)")  # Bytes of its blocks and inode; type.
+# A file's name can hold line breaks, and so any line at all. No number is taken that is wider than zdb's own.
+_DECIMAL, _HEX, _LENGTH = r"([0-9]{1,20})", r"([0-9a-f]{1,16})", r"([0-9a-f]{1,7})"
+# Bytes of its blocks and of its inode, then its type.
+_OBJECT = re.compile(rf" *\d+(?: +\S+){{3}} +{_DECIMAL} +{_DECIMAL}(?: +\S+){{2}} +(\w.*)")
 # Offset in the file, then vdev:offset:allocated of the first copy, then the length before and after compression.
-_RECORD = re.compile(r" *([0-9a-f]+) +L0 (\d+):([0-9a-f]+):([0-9a-f]+)\b.*? ([0-9a-f]+)L/([0-9a-f]+)P")
-_VDEV = re.compile(r"\tvdev +(\d+)")
-_METASLAB = re.compile(r"\s*metaslab +\d+ +offset +(\w+) +spacemap +(\d+) +free +(\d+)")
-_BUCKET = re.compile(r"\t{3} *(\d+): +(\d+)")
+# Since 2.3.4 a G marks a gang block: a record that found no room in one piece.
+_RECORD = re.compile(rf" *{_HEX} +L0 {_DECIMAL}:{_HEX}:{_LENGTH}G?(?= ).*? {_LENGTH}L/{_LENGTH}P")
+_SIZE = re.compile(rf"\tsize\t{_DECIMAL}$")
+_VDEV = re.compile(rf"\tvdev +{_DECIMAL}\b")
+_METASLAB = re.compile(rf"\s*metaslab +\d+ +offset +{_HEX} +spacemap +{_DECIMAL} +free +{_DECIMAL}\b")
+_BUCKET = re.compile(rf"\t{{3}} *([0-9]{{1,2}}): +{_DECIMAL}\b")
+_MOST_GRAINS = 2**18
 _TICK_LINES = 2000
 
 Lines = Iterable[str | None]
@@ -68,8 +74,8 @@ def _read_line(line: str, file: _File) -> None:
             file.records.append(Extent(logical, int(record[2]) << 64 | offset, length, stored))
     elif line.startswith("\tpath\t"):
         file.path = line.removeprefix("\tpath\t")
-    elif line.startswith("\tsize\t"):
-        file.size = int(line.split()[1])
+    elif size := _SIZE.match(line):
+        file.size = int(size[1])
 
 
 def _add(file: _File | None, tally: FileTally, within: str) -> None:
@@ -82,7 +88,7 @@ def _add(file: _File | None, tally: FileTally, within: str) -> None:
 def read_metaslabs(lines: Lines, volume: Layer) -> Generator[None, None, Counter[int]]:
     """Free extents by size, rounded down to a power of two. A metaslab that was never used is one extent."""
     counts: Counter[int] = Counter()
-    starts: list[list[int]] = []
+    starts: dict[int, list[int]] = {}
     vdev = 0
     for line in _ticking(lines):
         if line is None:
@@ -90,13 +96,14 @@ def read_metaslabs(lines: Lines, volume: Layer) -> Generator[None, None, Counter
         elif bucket := _BUCKET.match(line):
             counts[2 ** int(bucket[1])] += int(bucket[2])
         elif slab := _METASLAB.match(line):
-            starts += [[vdev]] * (not int(slab[1], 16))
-            starts[-1].append(int(slab[1], 16))
+            starts.setdefault(vdev, []).append(int(slab[1], 16))
             counts[int(slab[3])] += slab[2] == "0"
         elif heading := _VDEV.match(line):
             vdev = int(heading[1])
-    for vdev, *offsets in starts:
-        volume.paint(vdev << 64, len(offsets) * sum(offsets[:2]))  # A vdev's metaslabs are all of one size.
+    sizes = {vdev: len(offsets) * sum(offsets[:2]) for vdev, offsets in starts.items()}  # Metaslabs are of one size.
+    if sum(sizes.values()) <= _MOST_GRAINS * volume.grain:  # Or a map would take more memory than it is worth.
+        for vdev, size in sizes.items():
+            volume.paint(vdev << 64, size)
     return +counts
 
 
