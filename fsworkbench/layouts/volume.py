@@ -1,5 +1,6 @@
 """What can differ between volume managers: those that make one device of several disks."""
 
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -57,6 +58,11 @@ def require_disks(raid: str, least: int, disk_bytes: Sequence[int]) -> None:
 def require_power_of_two(what: str, chunk_bytes: int) -> None:
     if chunk_bytes.bit_count() != 1:
         raise InputError(f"{what} needs a chunk that is a power of two, such as 64K.")
+
+
+def require_whole_pages(what: str, chunk_bytes: int) -> None:
+    if chunk_bytes < mmap.PAGESIZE:
+        raise InputError(f"{what} needs a chunk of at least a page, which is {spell_size(mmap.PAGESIZE)} here.")
 
 
 def require_chunks_fit(chunk_bytes: int, disk_bytes: Sequence[int]) -> None:

@@ -5,17 +5,26 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from fsworkbench.errors import InputError
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.signatures import Signature
 from fsworkbench.host.tools import Package
 from fsworkbench.layouts.stack import Shape, Stripe, own_name
-from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
+from fsworkbench.layouts.volume import (
+    Recipe,
+    Volume,
+    require_chunks_fit,
+    require_disks,
+    require_power_of_two,
+    require_whole_pages,
+)
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
 
 _OLDEST = (2, 3, 12)  # The first with --devices, which keeps LVM from other disks and from its devices file.
 _NO_RECORDS = ("--config", "backup/backup=0 backup/archive=0")
 _VOLUME = "data"
+_MOST_STRIPES = 128
 
 
 class Lvm(Volume):
@@ -33,7 +42,7 @@ class Lvm(Volume):
         return Path("/sys/class/misc/device-mapper").exists()
 
     def why_too_old(self) -> str:
-        version = re.search(r"(\d+)\.(\d+)\.(\d+)", commands.run("lvm", "version", ok=range(256)).stdout)
+        version = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", commands.run("lvm", "version", ok=range(256)).stdout)
         if version and tuple(map(int, version.groups())) < _OLDEST:
             return f"LVM {version[0]} cannot be kept to the disks that you pick. Install 2.03.12 or later, or use md."
         return ""
@@ -45,7 +54,10 @@ class Lvm(Volume):
         if not self.is_striped(layout):
             return Shape(sum(disk_bytes))
         require_disks("a stripe", 2, disk_bytes)
+        if len(disk_bytes) > _MOST_STRIPES:
+            raise InputError(f"LVM stripes over at most {_MOST_STRIPES} disks, not {len(disk_bytes)}.")
         require_power_of_two("LVM", chunk := layout.chunk or self.default_chunk_bytes)
+        require_whole_pages("LVM", chunk)
         require_chunks_fit(chunk, disk_bytes)
         return Shape(min(disk_bytes) * len(disk_bytes), stripe=Stripe(chunk, len(disk_bytes)))
 

@@ -1,5 +1,6 @@
 """Linux software RAID."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +10,15 @@ from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.host import commands, sysfs
 from fsworkbench.host.tools import Package
 from fsworkbench.layouts.stack import Argv, Shape, Stripe, own_name
-from fsworkbench.layouts.volume import Recipe, Volume, require_chunks_fit, require_disks, require_power_of_two
-from fsworkbench.layouts.volumes.md_upkeep import MdKeeper
+from fsworkbench.layouts.volume import (
+    Recipe,
+    Volume,
+    require_chunks_fit,
+    require_disks,
+    require_power_of_two,
+    require_whole_pages,
+)
+from fsworkbench.layouts.volumes.md_upkeep import MdKeeper, sync_progress
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import KIB, MIB
 
@@ -30,7 +38,7 @@ class Md(Volume):
     keeper = MdKeeper
     raids = tuple(_LEAST_DISKS)
     default_chunk_bytes = 512 * KIB
-    recorded = ("md/consistency_policy",)  # mdadm adds a write-intent bitmap on large disks.
+    recorded = ("md/consistency_policy",)  # Before 4.4, mdadm adds a write-intent bitmap on large disks.
 
     def is_loaded(self) -> bool:
         return Path("/proc/mdstat").exists()
@@ -56,6 +64,7 @@ class Md(Volume):
         if raid == "raid1":
             return Shape(each, count - 1, count, resync_bytes=each * (count - 1))
         require_power_of_two(raid, chunk)
+        require_whole_pages(raid, chunk)
         if raid == "raid10":
             # With an odd number of disks, the pattern repeats only after two rounds.
             stripe = Stripe(chunk, count if count % 2 else count // 2)
@@ -75,7 +84,7 @@ class Md(Volume):
         argv += ["--assume-clean"] * (layout.resync == "skip" and _is_redundant(raid))
         if part_bytes is None:
             return Recipe([(*argv, *disks)])
-        each = min(part_bytes, smallest - _most_overhead_bytes(smallest)) // chunk * chunk
+        each = min(part_bytes, smallest - _most_overhead_bytes(list(disks.values()), chunk)) // chunk * chunk
         if _is_redundant(raid):
             return Recipe([(*argv, f"--size={each // KIB}", *disks)])
         return Recipe([(*argv, *disks)], each * len(disks))  # The start of a raid0 is the start of each disk.
@@ -103,9 +112,13 @@ def _is_redundant(raid: str) -> bool:
     return raid not in ("linear", "raid0")
 
 
-def _most_overhead_bytes(disk_bytes: int) -> int:
-    """mdadm keeps the start of each disk for its superblock, its bitmap and a later reshape."""
-    return min(max(disk_bytes // 256, 8 * MIB), 264 * MIB)
+def _most_overhead_bytes(disk_bytes: Sequence[int], chunk_bytes: int) -> int:
+    """mdadm keeps the start of each disk for its superblock, its bitmap and a later reshape.
+
+    The room for a reshape is a power of two that holds two chunks, and the first disk sets it for all.
+    """
+    reshape = min(max(disk_bytes[0] // 1024, 1 << (2 * chunk_bytes - 1).bit_length()), 128 * MIB)
+    return max(reshape + 2 * MIB, min(max(min(disk_bytes) // 256, 8 * MIB), 264 * MIB))
 
 
 class Resync(NamedTuple):
@@ -120,9 +133,8 @@ def resync_of(array: Path) -> Resync | None:
         raise WorkbenchError(f"A disk of {array.name} failed during its first resync.")
     if [sysfs.read(md / name) for name in ("sync_action", "degraded", "resync_start")] == ["idle", "0", "none"]:
         return None
-    done, _, total = sysfs.read(md / "sync_completed").partition(" / ")
-    if not total:  # "none", or "delayed" behind another array on the same disks.
+    if not (progress := sync_progress(md)):
         return Resync(0, None)
-    speed = sysfs.read(md / "sync_speed")
-    left_kib = (int(total) - int(done)) * sysfs.SECTOR_BYTES / KIB
-    return Resync(int(done) / int(total), left_kib / int(speed) if speed.isdecimal() and int(speed) else None)
+    (done, total), speed = progress, re.fullmatch(r"[1-9][0-9]{0,19}", sysfs.read(md / "sync_speed"))
+    left_kib = (total - done) * sysfs.SECTOR_BYTES / KIB
+    return Resync(done / total, left_kib / int(speed[0]) if speed else None)

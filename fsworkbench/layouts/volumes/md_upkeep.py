@@ -1,7 +1,9 @@
 """Failing, rebuilding and scrubbing on md."""
 
+import re
 from pathlib import Path
 
+from fsworkbench.errors import WorkbenchError
 from fsworkbench.host import sysfs
 from fsworkbench.layouts.stack import Argv
 from fsworkbench.layouts.upkeep import Chore, Keeper
@@ -15,8 +17,12 @@ class MdKeeper(Keeper):
     def _array(self) -> str:
         return self.stack.devices[0]
 
+    @property
+    def _folder(self) -> Path:
+        return Path("/sys/block", Path(self._array).resolve().name, "md")
+
     def _read(self, name: str) -> str:
-        return sysfs.read(Path("/sys/block", Path(self._array).resolve().name, "md", name))
+        return sysfs.read(self._folder / name)
 
     def let_go(self) -> list[Argv]:
         return [("mdadm", self._array, "--fail", self.member), ("mdadm", self._array, "--remove", self.member)]
@@ -30,11 +36,19 @@ class MdKeeper(Keeper):
         return self._read("sync_action") not in ("idle", "frozen", "")
 
     def share_done(self, chore: Chore) -> float | None:
-        done, _, total = self._read("sync_completed").partition(" / ")
-        return int(done) / int(total) if total else None
+        return progress[0] / progress[1] if (progress := sync_progress(self._folder)) else None
 
     def scrub_errors(self) -> int:
-        return int(self._read("mismatch_cnt"))
+        try:
+            return int(self._read("mismatch_cnt"))
+        except ValueError:
+            raise WorkbenchError(f"{self._array} does not tell what the scrub found. Has it been stopped?") from None
 
     def is_whole(self) -> bool:
         return self._read("degraded") == "0"
+
+
+def sync_progress(md: Path) -> tuple[int, int] | None:
+    """Sectors done, and in all. It may read "none", or "delayed" behind another array on the same disks."""
+    found = re.fullmatch(r"([0-9]{1,20}) / ([1-9][0-9]{0,19})", sysfs.read(md / "sync_completed"))
+    return (int(found[1]), int(found[2])) if found else None
