@@ -18,7 +18,7 @@ from fsworkbench.fragmentation.walk import open_quietly
 from fsworkbench.host.mounts import Mount, mount_id
 from fsworkbench.host.tools import Package
 from fsworkbench.layouts.filesystem import Filesystem, Offers
-from fsworkbench.layouts.filesystems.btrfs_profiles import PROFILES, profile_names
+from fsworkbench.layouts.filesystems.btrfs_profiles import PROFILES, least_disk_bytes, profile_names
 from fsworkbench.layouts.filesystems.btrfs_snapshots import BtrfsSnapshots
 from fsworkbench.layouts.filesystems.btrfs_upkeep import SCRUB_NOTES, BtrfsKeeper, condition_of
 from fsworkbench.layouts.options import flags
@@ -26,7 +26,7 @@ from fsworkbench.layouts.stack import Argv, Shape, Stack
 from fsworkbench.layouts.volume import require_disks
 from fsworkbench.plan.codec import REFERENCE
 from fsworkbench.plan.layout import Layout
-from fsworkbench.plan.units import MIB
+from fsworkbench.plan.units import MIB, format_size
 from fsworkbench.record.events import Advice
 
 _SUBVOL_INFO_BYTES, _PARENT_UUID = 504, slice(312, 328)
@@ -64,6 +64,9 @@ class Btrfs(Filesystem):
             if name not in PROFILES:
                 raise InputError(f"btrfs has no {name}.")
             require_disks(name, PROFILES[name].min_disks, disk_bytes)
+        # What is too small for any profile is refused elsewhere, and mkfs_options are rehearsed.
+        if self.min_disk_bytes <= min(disk_bytes) < (least := least_disk_bytes(*names)) and not layout.mkfs_options:
+            raise InputError(f"{names[0]} with {names[1]} metadata needs disks of at least {format_size(least)}.")
         data, metadata = (PROFILES[name] for name in names)
         sizes, total = sorted(disk_bytes, reverse=True), sum(disk_bytes)
         if data.parity:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fsworkbench.plan.layout import Layout
+from fsworkbench.plan.units import MIB
 
 
 class _Profile(NamedTuple):
@@ -29,3 +30,8 @@ PROFILES = {
 def profile_names(layout: Layout, disks: int) -> tuple[str, str]:
     data = layout.raid if layout.volume == "native" and layout.raid else "linear"
     return data, layout.metadata_raid or (PROFILES[data].metadata if disks > 1 else "dup")
+
+
+def least_disk_bytes(data: str, metadata: str) -> int:
+    """mkfs wants room on each disk for its temporary block groups, and for the first ones of either profile."""
+    return (21 + {"linear": 8, "dup": 128}.get(data, 64) + {"linear": 16, "dup": 80}.get(metadata, 40)) * MIB
