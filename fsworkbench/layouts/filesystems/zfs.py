@@ -18,6 +18,7 @@ from fsworkbench.host.mount_trial import COMMON_OPTIONS
 from fsworkbench.host.mounts import Mount, mount_of
 from fsworkbench.host.signatures import Signature
 from fsworkbench.host.tools import Package, outside_debian
+from fsworkbench.layouts import zfs_versions
 from fsworkbench.layouts.action import Setting
 from fsworkbench.layouts.filesystem import Filesystem, Offers
 from fsworkbench.layouts.filesystems.zfs_properties import codec_named, codec_property, create_options
@@ -32,7 +33,6 @@ from fsworkbench.plan.units import GIB, KIB, MIB
 from fsworkbench.record.events import Advice, Metrics
 
 _STATISTICS = Path("/proc/spl/kstat/zfs")
-_MODULE = Path("/sys/module/zfs")
 _SAME_AS = {"linear": "raid0", "raid5": "raidz1", "raid6": "raidz2"}
 _TITLES = {"raid0": "stripe", "raid1": "mirror", "raid10": "striped mirrors"}
 _LABEL_BYTES = 256 * KIB
@@ -68,9 +68,7 @@ class Zfs(Filesystem):
         return _STATISTICS.exists()
 
     def why_too_old(self) -> str:
-        version = re.match(r"(\d+)\.(\d+)", sysfs.read(_MODULE / "version"))
-        old = version and (int(version[1]), int(version[2])) < (2, 1)
-        return f"OpenZFS {version[0]} is too old. Install 2.1 or later." if version and old else ""
+        return zfs_versions.why_too_old()
 
     def raid(self, layout: Layout) -> str:
         return _SAME_AS.get(raid := super().raid(layout), raid)
@@ -79,6 +77,7 @@ class Zfs(Filesystem):
         return _TITLES.get(raid := self.raid(layout), raid)
 
     def shape(self, layout: Layout, disk_bytes: Sequence[int]) -> Shape:
+        zfs_versions.require_known(layout.properties)
         raid, count = self.raid(layout), len(disk_bytes)
         if raid == "raid0":
             return Shape(sum(disk_bytes))
@@ -118,7 +117,7 @@ class Zfs(Filesystem):
         return [
             Setting(
                 "capping ZFS's cache",
-                f"{_MODULE}/parameters/zfs_arc_{bound}",
+                f"{zfs_versions.MODULE}/parameters/zfs_arc_{bound}",
                 str(size),
                 in_force=partial(_cache_statistic, f"c_{bound}"),
                 objection=partial(self.why_cache_cannot_be_capped, stack.uuid),
@@ -180,8 +179,10 @@ class Zfs(Filesystem):
 
     def set_record_size(self, stack: Stack, size: int) -> int:
         before = commands.run("zfs", "get", "-Hp", "-o", "value", "recordsize", pool := own_name(stack.uuid))
+        if not re.fullmatch(r"[0-9]{1,9}", before.stdout.strip()):
+            raise WorkbenchError(f"zfs does not tell the recordsize of {pool}, so it could not be put back.")
         commands.run("zfs", "set", f"recordsize={size}", pool)
-        return int(before.stdout)
+        return int(before.stdout.strip())
 
     def compression_of(self, mount: Mount) -> tuple[str, bool]:
         """Where it cannot be asked, ZFS is taken to compress, as it does by default."""
@@ -232,7 +233,7 @@ class Zfs(Filesystem):
 
     def pool_scores(self, path: Path) -> Metrics:
         pool = mount_of(path).source.partition("/")[0]
-        with suppress(WorkbenchError, ValueError):
+        with suppress(WorkbenchError, ValueError, OverflowError):
             answer = commands.run("zpool", "get", "-Hp", "-o", "value", "fragmentation", pool, timeout_s=30)
             return {"zfs_fragmentation": int(answer.stdout) / 100}
         return {}
@@ -257,4 +258,4 @@ def _state_file(uuid: str) -> Path:
 
 def _cache_statistic(name: str) -> str:
     rows = (line.split() for line in sysfs.read(_STATISTICS / "arcstats").splitlines())
-    return next((row[-1] for row in rows if row[0] == name), "")
+    return next((row[-1] for row in rows if row[:1] == [name]), "")

@@ -62,4 +62,4 @@ def _checked(name: str, text: str) -> str:
     value = value if name in ("recordsize", "compression") else text.lower()
     if value not in PROPERTIES[name]:
         raise InputError(f"properties: {name} cannot be '{text}'. Choose from: {', '.join(PROPERTIES[name])}.")
-    return value
+    return "edonr,verify" if (name, value) == ("dedup", "edonr") else value  # ZFS does not trust that hash alone.

@@ -24,10 +24,10 @@ class ZfsKeeper(Keeper):
         return not status or "in progress" in status or "replacing-" in status
 
     def share_done(self, chore: Chore) -> float | None:
-        return min(float(found[1]) / 100, 1) if (found := re.search(r"([\d.]+)% done", self._status())) else None
+        return min(float(found[1]) / 100, 1) if (found := re.search(r"(\d+\.\d+)% done", self._status())) else None
 
     def scrub_errors(self) -> int:
-        counts = re.findall(r"^\s+/\S+\s+[A-Z]+\s+(\d+)\s+\d+\s+(\d+)", self._status(), re.MULTILINE)
+        counts = re.findall(r"^\s+/\S+\s+[A-Z]+\s+(\d{1,20})\s+\d+\s+(\d{1,20})", self._status(), re.MULTILINE)
         return sum(int(read) + int(checksum) for read, checksum in counts)
 
     def is_whole(self) -> bool:
