@@ -4,7 +4,7 @@ import pytest
 
 from fsworkbench.errors import InputError
 from fsworkbench.host import commands
-from fsworkbench.layouts import zfs_versions
+from fsworkbench.layouts.filesystems import zfs_versions
 from fsworkbench.layouts.filesystems.zfs import Zfs
 from fsworkbench.layouts.filesystems.zfs_properties import create_options
 from fsworkbench.plan.layout import Layout

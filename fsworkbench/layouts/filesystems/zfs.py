@@ -18,9 +18,9 @@ from fsworkbench.host.mount_trial import COMMON_OPTIONS
 from fsworkbench.host.mounts import Mount, mount_of
 from fsworkbench.host.signatures import Signature
 from fsworkbench.host.tools import Package, outside_debian
-from fsworkbench.layouts import zfs_versions
 from fsworkbench.layouts.action import Setting
 from fsworkbench.layouts.filesystem import Filesystem, Offers
+from fsworkbench.layouts.filesystems import zfs_versions
 from fsworkbench.layouts.filesystems.zfs_properties import codec_named, codec_property, create_options
 from fsworkbench.layouts.filesystems.zfs_snapshots import ZfsSnapshots
 from fsworkbench.layouts.filesystems.zfs_upkeep import ZfsKeeper
