@@ -20,6 +20,7 @@ class Recipe:
 
 
 class Volume(Technology):
+    mixes_sectors = True  # Whether its disks may differ in their logical sector size.
     title = ""
     raids: Argv = ()  # The first is the default.
     default_chunk_bytes = 0

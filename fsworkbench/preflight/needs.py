@@ -94,7 +94,10 @@ def for_place(place: Place, disks: Sequence[Disk]) -> Iterator[str]:
 
 
 def _for_disks_of(place: Place, disks: Sequence[Disk]) -> Iterator[str]:
-    filesystem = place.filesystem
+    filesystem, sectors = place.filesystem, {disk.traits.sector_bytes: disk.name for disk in disks}
+    if place.volume and not place.volume.mixes_sectors and len(sectors) > 1:
+        sizes = ", ".join(f"{name} has {size}" for size, name in sectors.items())
+        yield f"{place.volume.title} needs disks of one sector size, and {sizes} bytes. Pick others, or md."
     for disk in disks:
         if disk.traits.zoned == "host-managed" and (place.volume or not filesystem.goes_on_zones):
             yield f"{disk.name} is zoned, and takes only writes in order. Only Btrfs, straight on the disk, does that."

@@ -60,3 +60,9 @@ def test_an_array_that_is_gone_is_not_taken_for_one_with_no_errors(tmp_path):
     keeper = MdKeeper(Stack(Layout(), "", (str(tmp_path / "gone"),), tmp_path), "", ())
     with pytest.raises(WorkbenchError, match="does not tell what the scrub found"):
         keeper.scrub_errors()
+
+
+def test_lvm_on_disks_of_two_sector_sizes_is_refused_before_they_are_erased(rig):
+    small, large = rig.loop(64 << 20), rig.loop(64 << 20, options=("--sector-size=4096",))
+    refusal = rig.call("run", rig.plan({"task": "scan"}, layout={"volume": "lvm"}), *rig.erasing(small, large), code=3)
+    assert f"LVM needs disks of one sector size, and {small[5:]} has 512, {large[5:]} has 4096" in refusal.stderr

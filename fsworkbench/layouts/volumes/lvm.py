@@ -33,6 +33,7 @@ class Lvm(Volume):
     build_tools = ("lvm", "dmsetup")
     package = Package("lvm2", build_tools, ("lvm", "version"))
     rank = 2
+    mixes_sectors = False
     module = "dm-mod"
     how_to_get = "It needs the device mapper. Boot a kernel that has it, or pick another layout."
     raids = ("linear", "raid0")
