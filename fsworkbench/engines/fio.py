@@ -124,9 +124,15 @@ class Fio:
 def _of_files(job: Job) -> Options:
     options: Options = {"offset": job.offset, "allow_file_create": 0} if job.raw else {}
     if job.files_each > 1:
-        service = f"random:{job.visit_blocks}" if job.random else "sequential"
-        options |= {"nrfiles": job.files_each, "file_service_type": service, "create_fsync": 0}
+        options |= {"nrfiles": job.files_each, "file_service_type": _turns_of_files(job), "create_fsync": 0}
     return options | ({"io_size": job.pass_bytes // job.workers} if job.skip else {})
+
+
+def _turns_of_files(job: Job) -> str:
+    """`sequential` waits for a file's end. A gap leaps over it to the start, and before 3.30 so does `time_based`."""
+    if job.random:
+        return f"random:{job.visit_blocks}"
+    return f"roundrobin:{job.file_blocks}" if job.skip or "time_based" in _of_length(job) else "sequential"
 
 
 def _of_writes(job: Job) -> Options:

@@ -55,9 +55,13 @@ class Job:
         return self.file_bytes * self.files_each * self.workers
 
     @property
+    def file_blocks(self) -> int:
+        """The requests that one pass makes of each file."""
+        return (self.file_bytes + self.skip) // (self.block + self.skip)
+
+    @property
     def pass_bytes(self) -> int:
-        blocks = (self.file_bytes + self.skip) // (self.block + self.skip)
-        return blocks * self.block * self.files_each * self.workers
+        return self.file_blocks * self.block * self.files_each * self.workers
 
     def names_of(self, worker: int) -> list[str]:
         return [file_name(worker, file) for file in range(self.files_each)]
