@@ -1,3 +1,4 @@
+import os
 import zlib
 
 import pytest
@@ -45,6 +46,12 @@ def test_a_full_disk_is_an_error_and_not_a_figure(engine, rig):
     point, _ = rig.filesystem("ext4", size=16 * MIB)
     with pytest.raises(WorkbenchError, match="No space left"):
         finish(engine.run(Job(point, 1, 64 * MIB, MIB, writes=True)))
+
+
+def test_a_pass_with_no_deadline_is_whole_where_a_word_has_32_bits(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.maxsize = 2**31 - 1\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert finish(Builtin().run(Job(tmp_path, 1, MIB, 64 * KIB, writes=True))).ops == 16
 
 
 @given(st.integers(1, 3000), st.integers(0, 2**63))

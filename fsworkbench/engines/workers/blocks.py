@@ -3,6 +3,7 @@
 import mmap
 import os
 import random
+import sys
 from collections.abc import Iterator
 from itertools import count, islice
 from typing import Any
@@ -89,7 +90,7 @@ class _BlockWorker(crew.Worker):
         job, fds = self._job, self._fds
         blocks, block, start = job.file_bytes // job.block, job.block, job.offset
         orders = [shuffled(blocks, seed + 31 * at) for at in range(len(fds))]
-        a_visit = job.visit_blocks if fds[1:] else blocks
+        a_visit = job.visit_blocks if fds[1:] else min(blocks, sys.maxsize)  # The most that islice takes.
         for visit in shuffled(len(fds) * -(-blocks // a_visit), seed):
             fd = fds[at := visit % len(fds)]
             for index in islice(orders[at], a_visit):

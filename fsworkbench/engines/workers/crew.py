@@ -18,6 +18,7 @@ clock = time.monotonic_ns
 _REPORT_S = 0.5
 _REPORT_S_A_WORKER = 0.005  # So that adding up a large crew stays a small share of a core.
 _CHECK_NS = 50_000_000
+_NEVER_NS = 2**63 - 1
 _PR_SET_PDEATHSIG = 1
 # A worker's slots in shared memory: its totals, then latency bins for each kind of operation, 32 to each doubling.
 READ_BYTES, WRITE_BYTES, WAITED_NS, LOOPS, FLUSH_NS, _USER_US, _SYSTEM_US, _ENDED_NS, _TOTALS = range(9)
@@ -36,7 +37,7 @@ class Tally:
         self.kinds = list(kinds)
         self.memory = memoryview(mmap.mmap(-1, 8 * (_TOTALS + _BINS * len(kinds))))
         self.slots = self.memory.cast("q")
-        self._deadline = sys.maxsize
+        self._deadline = _NEVER_NS
         self._usage = (0.0, 0.0)
 
     def timer(self, kind: str) -> Callable[[int], None]:
@@ -132,7 +133,7 @@ def run(workers: Sequence[Worker], duration_s: float | None, closer: Worker | No
         os.close(pipe[1])
     os.read(ready[0], 1)
     began = clock()
-    deadline[0] = began + int(duration_s * 1e9) if duration_s else sys.maxsize
+    deadline[0] = began + int(duration_s * 1e9) if duration_s else _NEVER_NS
     os.close(gate[1])
     _report_until(ended[0], tallies, began, counted)
 
