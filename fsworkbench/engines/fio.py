@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from fsworkbench.engines.fio_output import Reports, totals_of
+from fsworkbench.engines.fio_output import Reports
 from fsworkbench.engines.job import Job, Progress, file_name
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.host import commands, sysfs
@@ -111,7 +111,7 @@ class Fio:
                     helpers.sample()
                     if line is None:
                         yield None
-                    elif (report := reports.feed(line)) and (totals := totals_of(report)).ops:
+                    elif (totals := reports.feed(line)) and totals.ops:
                         yield replace(totals, cpu_system_s=totals.cpu_system_s + helpers.cpu_s)
         except commands.CommandError as error:
             raise commands.CommandError(argv, error.code, "\n".join(reports.remarks)) from None

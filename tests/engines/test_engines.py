@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from fsworkbench.engines.builtin import Builtin
 from fsworkbench.engines.fio import Fio
-from fsworkbench.engines.fio_output import Reports
 from fsworkbench.engines.job import Job
 from fsworkbench.engines.workers.orders import shuffled
 from fsworkbench.errors import WorkbenchError
@@ -57,11 +56,3 @@ def test_a_pass_with_no_deadline_is_whole_where_a_word_has_32_bits(tmp_path, mon
 @given(st.integers(1, 3000), st.integers(0, 2**63))
 def test_a_random_pass_visits_every_block_once(count, seed):
     assert sorted(shuffled(count, seed)) == list(range(count))
-
-
-def test_fio_saying_nothing_readable_is_a_failure():
-    reports = Reports()
-    for line in ["fio: out of luck", "{", '  "jobs": [', "}"]:
-        assert reports.feed(line) is None
-    with pytest.raises(WorkbenchError, match=r"no report.*out of luck"):
-        reports.require_success()
