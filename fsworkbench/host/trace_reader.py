@@ -14,7 +14,9 @@ _REST_S = 0.05
 _FIRST_MARKS, _LEAST_MARKS = 400, 16
 _SECTOR_BYTES = 512
 # The time, the disk, R or W (after any flush flag), the first sector, and how many.
-_REQUEST = re.compile(rb" (\d+\.\d+): block_\w+: (\d+,\d+) F?([RW])[A-Z]* (?:\d+ \([^)\n]*\) )?(\d+) \+ ([1-9]\d*)")
+_REQUEST = re.compile(
+    rb" (\d+\.\d+): block_\w+: (\d+,\d+) F?([RW])[A-Z]* (?:\d+ \([^)\n]*\) )?(\d{1,20}) \+ ([1-9]\d{0,9})"
+)
 _LOST = re.compile(r"^(?:overrun|commit overrun|dropped events): (\d+)", re.MULTILINE)
 
 

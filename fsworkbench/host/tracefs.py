@@ -9,6 +9,8 @@ from fsworkbench.host import sysfs
 
 _BUFFER_KB = 2048  # For each CPU.
 _MINOR_BITS = 20
+# A new instance copies the options of the top one, where another tool may have changed how lines are printed.
+_PLAIN_LINES = {"context-info": "1"} | dict.fromkeys(("latency-format", "raw", "hex", "bin", "fields"), "0")
 
 
 class Span(NamedTuple):
@@ -44,6 +46,9 @@ def recording(instance: Path, disks: Sequence[Path]) -> Iterator[None]:
     stop(instance)
     for name, value in (("buffer_size_kb", str(_BUFFER_KB)), ("trace_clock", "mono"), ("trace", "")):
         (instance / name).write_text(value)
+    for name, value in _PLAIN_LINES.items():
+        if (option := instance / "options" / name).exists():
+            option.write_text(value)
     try:
         for name, event in events.items():
             ours = [f"dev == {_kernel_number(disk)}" for disk in disks if _event_of(disk) == name]
