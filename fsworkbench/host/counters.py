@@ -47,6 +47,12 @@ def total(traffic: Mapping[str, Traffic]) -> Traffic:
     return reduce(Traffic.plus, traffic.values(), Traffic())
 
 
+def _unwrapped(earlier: int, shown: int) -> int:
+    """A 32-bit kernel counts sectors only up to 2 TiB. A count that falls from the lower half of that was reset."""
+    step = (shown - earlier) % 2**32
+    return earlier + step if shown < min(earlier, 2**32) and step < 2**31 else shown
+
+
 class DiskCounters:
     """By name. A disk whose accounting is switched off would read as idle, so it is left out."""
 
@@ -54,11 +60,13 @@ class DiskCounters:
         folders = map(sysfs.folder_of, devices)
         counting = (one for one in folders if sysfs.read(sysfs.whole_disk(one) / "queue/iostats") != "0")
         self._files = {folder.name: folder / "stat" for folder in counting}
+        self._latest: dict[str, list[int]] = {}
 
     def read(self) -> dict[str, Traffic]:
         traffic = {}
         for name, file in self._files.items():
             if counts := list(map(int, sysfs.read(file).split())):
+                self._latest[name] = counts = list(map(_unwrapped, self._latest.get(name, counts), counts))
                 read, written = counts[2] * sysfs.SECTOR_BYTES, counts[6] * sysfs.SECTOR_BYTES
                 traffic[name] = Traffic(read, written, counts[0], counts[4], counts[3] + counts[7], counts[9])
         return traffic
