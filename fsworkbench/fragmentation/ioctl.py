@@ -2,15 +2,15 @@
 
 import platform
 
-_THREE_DIRECTION_BITS = platform.machine().startswith(("ppc", "mips", "sparc", "alpha"))
+_READ_IS_BIT_30 = ("ppc", "mips", "sparc", "alpha", "parisc")
 
 
 def read_write(group: int, number: int, size: int) -> int:
-    """The kernel's `_IOWR`."""
-    direction = 6 << 29 if _THREE_DIRECTION_BITS else 3 << 30
-    return direction | size << 16 | group << 8 | number
+    """The kernel's `_IOWR`, which comes out the same everywhere."""
+    return 3 << 30 | size << 16 | group << 8 | number
 
 
 def read_only(group: int, number: int, size: int) -> int:
     """The kernel's `_IOR`."""
-    return (2 << 29 if _THREE_DIRECTION_BITS else 2 << 30) | size << 16 | group << 8 | number
+    direction = 1 << 30 if platform.machine().startswith(_READ_IS_BIT_30) else 1 << 31
+    return direction | size << 16 | group << 8 | number

@@ -5,7 +5,9 @@ import errno
 import os
 import re
 
-_FSOPEN, _FSCONFIG = 430, 431
+from fsworkbench.host.syscalls import number_here
+
+_FSOPEN, _FSCONFIG = number_here(430), number_here(431)
 _SET_FLAG, _SET_STRING = 0, 1
 # mount(8) turns these into flags, so no filesystem sees them.
 COMMON_OPTIONS = re.compile(

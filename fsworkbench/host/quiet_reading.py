@@ -6,8 +6,10 @@ import os
 import time
 from pathlib import Path
 
+from fsworkbench.host.syscalls import number_here
+
 _OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-_CACHESTAT = 451  # From Linux 6.5 on, the same on every architecture that matters.
+_CACHESTAT = number_here(451)  # From Linux 6.5 on.
 _SETTLED_S = 60  # The kernel writes a page back within about 35 s.
 _REQUEST_BYTES = 1 << 20
 
