@@ -1,5 +1,6 @@
 """Searches Btrfs's own trees, which needs root."""
 
+import errno
 import fcntl
 import os
 import struct
@@ -12,7 +13,7 @@ MAX = 2**64 - 1
 _KEY = struct.Struct("=QQQQQQQIII36xQ")
 _ITEM = struct.Struct("=QQQII")
 _TREE_SEARCH_V2 = read_write(0x94, 17, _KEY.size)
-_BUFFER_BYTES = 1 << 14
+_BUFFER_BYTES, _LARGEST_NODE_BYTES = 1 << 14, 1 << 16
 _OWN_SUBVOLUME, _EXTENT_DATA = 0, 108
 _FILE_EXTENT = struct.Struct("<8xQB3xB")  # Length unpacked, compression and kind. Inline data, or addresses, follow.
 _ADDRESSES = struct.Struct("<QQQQ")
@@ -42,12 +43,18 @@ def search(
     fd: int, tree: int, low: tuple[int, int] = (0, 0), high: tuple[int, int] = (MAX, 255), start: int = 0
 ) -> Iterator[Item]:
     """Items from one (objectid, kind), at offset `start`, to another. A key compares as one 136-bit number."""
-    key = low[0] << 72 | low[1] << 64 | start
+    key, room = low[0] << 72 | low[1] << 64 | start, _BUFFER_BYTES
     while key < 1 << 136:
-        buffer = bytearray(_KEY.size + _BUFFER_BYTES)
+        buffer = bytearray(_KEY.size + room)
         first = (key >> 72, high[0], key & MAX, MAX, 0, MAX, key >> 64 & 255, high[1])
-        _KEY.pack_into(buffer, 0, tree, *first, 2**32 - 1, _BUFFER_BYTES)
-        fcntl.ioctl(fd, _TREE_SEARCH_V2, buffer)
+        _KEY.pack_into(buffer, 0, tree, *first, 2**32 - 1, room)
+        try:
+            fcntl.ioctl(fd, _TREE_SEARCH_V2, buffer)
+        except OSError as error:
+            if error.errno != errno.EOVERFLOW or room == _LARGEST_NODE_BYTES:
+                raise
+            room = _LARGEST_NODE_BYTES  # With 64K pages, one file's inline data can nearly fill a node.
+            continue
         if not (count := _KEY.unpack_from(buffer)[9]):
             return
         at = _KEY.size
