@@ -85,6 +85,7 @@ class Fio:
             "direct": int(job.cache == "direct"),
             "invalidate": int(job.cache != "warm" and not job.raw),
             "randseed": job.seed % 2**31,
+            "randrepeat": 0,  # Or fio before 3.35 takes its offsets from a seed of its own.
             "fallocate": "none",
             "thread": 1,
             "group_reporting": 1,

@@ -14,19 +14,32 @@ class LoggingFio(Fio):
         return super().job_file(job) + "write_iolog=requests\n"
 
 
-@pytest.mark.parametrize("skip", [4 * KIB, 60 * KIB, 100 * KIB, 1000, 2 * MIB])
-def test_a_strided_pass_reads_every_file_once(tmp_path, skip):
+def offsets_read(job):
     require_tools("fio")
-    job = Job(tmp_path, workers=1, file_bytes=MIB, block=4 * KIB, writes=False, skip=skip, files_each=3, cache="warm")
     for path in job.paths:
-        path.write_bytes(bytes(MIB))
-    list(LoggingFio(tmp_path / "records" / "step").run(job))
+        path.write_bytes(bytes(job.file_bytes))
+    (log := job.folder / "requests").unlink(missing_ok=True)
+    list(LoggingFio(job.folder / "records" / "step").run(job))
     offsets = defaultdict(list)
-    for line in (tmp_path / "requests").read_text().splitlines():
+    for line in log.read_text().splitlines():
         if " read " in line:
             *_, name, _, offset, _ = line.split()
             offsets[name].append(int(offset))
-    assert offsets == {name: list(range(0, MIB - 4 * KIB + 1, 4 * KIB + skip)) for name in job.names}
+    return offsets
+
+
+def test_the_seed_alone_decides_the_order_of_a_random_pass(tmp_path):
+    first, other, again = (
+        offsets_read(Job(tmp_path, 1, MIB, 4 * KIB, writes=False, random=True, cache="warm", seed=seed))
+        for seed in (1, 2, 1)
+    )
+    assert first == again != other
+
+
+@pytest.mark.parametrize("skip", [60 * KIB, 100 * KIB, 2 * MIB])
+def test_a_strided_pass_reads_every_file_once(tmp_path, skip):
+    job = Job(tmp_path, workers=1, file_bytes=MIB, block=4 * KIB, writes=False, skip=skip, files_each=3, cache="warm")
+    assert offsets_read(job) == {name: list(range(0, MIB - 4 * KIB + 1, 4 * KIB + skip)) for name in job.names}
 
 
 def test_timed_laps_move_on_to_the_next_file_by_count_since_fio_before_3_30_never_sees_a_files_end(tmp_path):

@@ -19,7 +19,8 @@ def test_the_trace_has_every_request_of_a_partition_and_tells_seeks_from_a_strea
         offsets = sorted(offset for _, offset in result["series"][f"read_offset_bytes {part[5:]}"])
         assert set(offsets) <= set(range(MIB, 9 * MIB, 64 * KIB)) and len(offsets) >= 16
     assert in_order["metrics"]["seeks_per_s"] == 0
-    assert 120 <= round(at_random["metrics"]["seeks_per_s"] * at_random["metrics"]["elapsed_s"]) <= 127
+    # When fio draws a block that it has read, it takes the next free one, which now and then is no seek.
+    assert 110 <= round(at_random["metrics"]["seeks_per_s"] * at_random["metrics"]["elapsed_s"]) <= 127
     assert not rig.leftovers()
 
 
