@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_CHARACTERS = 4000
+
 
 class WorkbenchError(Exception):
     """Something was tried, and failed."""
@@ -14,6 +16,12 @@ class InputError(WorkbenchError, ValueError):
     """A plan or an argument makes no sense. As a ValueError it can be raised inside a model's validator."""
 
     exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        """It quotes what others wrote, which may be endless, or hold codes that a terminal would obey."""
+        if len(message) > _MOST_CHARACTERS:
+            message = f"{message[:300]} ... {message[-300:]}"
+        super().__init__("".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in message))
 
 
 class Refusal(WorkbenchError):
@@ -33,7 +41,7 @@ class NothingToDo(WorkbenchError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The cure for a word that is not known: its nearest match, or else all the choices."""
     choices = list(known)
-    if close := get_close_matches(word.lower(), choices, n=1, cutoff=0.7):
+    if close := get_close_matches(word.strip().lower()[:100], choices, n=1, cutoff=0.7):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(choices)}." if choices else "There are none."
 

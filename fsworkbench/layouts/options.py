@@ -13,6 +13,8 @@ _MOUNT_KEYS = re.compile(
     r"device|logdev|rtdev|journal_dev|journal_path|r?bind|move|remount|loop|offset|sizelimit|u?helper"
     r"|r?(shared|private|slave|unbindable)|source|ro|nofail|x-.*|verity\..*"
 )
+# Their values are names, in which case matters.
+_NAMING_KEYS = re.compile(r"(subvol|(usr|grp)jquota|(fs|def|root)?context)=")
 
 
 def flags(with_value: str, alone: str) -> Mapping[str, bool]:
@@ -29,10 +31,13 @@ def split_mkfs_options(text: str, allowed: Mapping[str, bool]) -> tuple[str, ...
         flag, value = word.partition("=")[::2] if word.startswith("--") else (word[:2], word[2:])
         if flag not in allowed or (value and not allowed[flag]):
             raise InputError(f"mkfs_options: '{word}' is not allowed. These are: {' '.join(allowed)}.")
-        if allowed[flag] and not (value := value or next(rest, "")):
+        # After `--label=`, mkfs would take the next word for a device.
+        value = next(rest, "") if allowed[flag] and word == flag else value
+        is_label = flag in ("-L", "--label")
+        if allowed[flag] and (not value or (re.match(r"-\D", value) and not is_label)):
             raise InputError(f"mkfs_options: {flag} needs a value.")
         keys = {part.partition("=")[0].lower() for part in re.split(r"[,\s]+", value)}
-        if flag not in ("-L", "--label") and ("/" in value or keys & _MKFS_KEYS):
+        if not is_label and ("/" in value or keys & _MKFS_KEYS):
             raise InputError(
                 f"mkfs_options: '{flag} {value}' is not allowed: a plan cannot name a device, path or UUID."
             )
@@ -53,11 +58,11 @@ def take_values(options: tuple[str, ...], flag: str) -> tuple[list[str], list[st
 
 
 def split_mount_options(text: str) -> tuple[str, ...]:
-    options = tuple(option for option in re.split(r"[,\s]+", text) if option)
+    """As they are in fstab or after `mount`, in either letter case."""
+    words = re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", text))
+    options = tuple(word if _NAMING_KEYS.match(word) else word.lower() for word in words if word not in ("", "-o"))
     for option in options:
-        if not re.fullmatch(r"\w[\w.:=+-]*", option, re.ASCII) or _MOUNT_KEYS.fullmatch(
-            option.partition("=")[0].lower()
-        ):
+        if not re.fullmatch(r"\w[\w.:=+-]*", option, re.ASCII) or _MOUNT_KEYS.fullmatch(option.partition("=")[0]):
             raise InputError(
                 f"mount_options: '{option}' is not allowed: a plan cannot name a device or a path, "
                 "or ask for another kind of mount."

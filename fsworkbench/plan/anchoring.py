@@ -3,10 +3,17 @@
 import os
 from pathlib import Path
 
+from fsworkbench.errors import InputError
 from fsworkbench.plan import profiles
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.tasks.bench.base import is_workload_file, workload_word
-from fsworkbench.plan.toml_file import read_toml
+from fsworkbench.plan.toml_file import MAX_BYTES, read_toml
+
+
+def require_savable(characters: int) -> None:
+    """A run keeps its plan as one file."""
+    if characters > MAX_BYTES:
+        raise InputError("with its settings and the files that it names, the plan is over the limit of 1 MiB.")
 
 
 def anchored(table: Table, folder: Path) -> Table:
@@ -26,8 +33,15 @@ def anchored(table: Table, folder: Path) -> Table:
     if not isinstance(known := table.get("definitions", {}), dict):
         return table
     workloads = filter(is_workload_file, map(workload_word, new_names("workload")))
-    read = {name.lower(): read_toml(Path(str(whole(name)))) for name in workloads}
-    for name in filter(profiles.is_path, new_names("profile")):
-        read[name.lower()] = profiles.read_profile(name, Path(str(whole(name))))
+    named = [("workload", name) for name in workloads]
+    named += [("profile", name) for name in new_names("profile") if profiles.is_path(name)]
+    read, characters = {}, 0
+    for key, name in dict.fromkeys(named):
+        path = Path(str(whole(name)))
+        try:
+            read[name.lower()] = read_toml(path) if key == "workload" else profiles.read_profile(name, path)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+        require_savable(characters := characters + len(repr(read[name.lower()])))
     paths = {"source": whole(table["source"])} if "source" in table else {}
     return table | paths | ({"definitions": known | read} if read else {})

@@ -1,5 +1,6 @@
 """The names of compression codecs. Which of them a filesystem has is that filesystem's business."""
 
+import re
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -15,7 +16,9 @@ _ONE_THREAD = {"xz": ("-T1",), "zstd": ("--single-thread",)}
 
 
 def parse_codec(value: object) -> str:
-    codec = str(value).lower().replace(" ", "")
+    """`zstd-3`, as ZFS has it, and `zstd 3` are zstd:3."""
+    codec = re.sub(r"(?<=\w{3})(?: ?- ?| )(?=\d+$)", ":", " ".join(str(value).lower().split()))
+    codec = REFERENCE if codec in ("off", "no", "false") else codec.replace(" ", "")
     known, what = (PROGRAMS, "program that we know") if is_program(codec) else (_LEVELS, "codec")
     name, colon, level = codec.removeprefix(_PROGRAM).partition(":")
     if name not in known:

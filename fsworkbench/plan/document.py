@@ -1,6 +1,7 @@
 """A plan: layouts × steps. It never names a disk, so it is safe to pass around."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,18 +11,18 @@ from pydantic import BeforeValidator, Field
 from fsworkbench.config import own_files
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import overrides
-from fsworkbench.plan.anchoring import anchored
+from fsworkbench.plan.anchoring import anchored, require_savable
 from fsworkbench.plan.chart import Chart, MetricName
 from fsworkbench.plan.expectation import Expectation, parse_for_plan
-from fsworkbench.plan.fields import Count, Duration, Model, Table, Text, Word, listed, validate
+from fsworkbench.plan.extent import Extent, extent_of, require_within_limit, total_of
+from fsworkbench.plan.fields import FORMAT, Count, Duration, Format, Model, Table, Text, Word, listed, validate
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.ranges import with_ranges_listed
 from fsworkbench.plan.registry import model_of
-from fsworkbench.plan.sweep import SweptStep, require_within_limit, sequences, sweep_layout, sweep_step
+from fsworkbench.plan.sweep import SweptStep, sequences, sweep_layout, sweep_step
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped
 
-FORMAT = 1
 Tables = Annotated[list[Table], BeforeValidator(listed)]
 
 Question = Literal["", "quick-check", "server-check", "sustained-write", "steady-state", "capacity-check", "layout"]
@@ -30,7 +31,7 @@ Question = Literal["", "quick-check", "server-check", "sustained-write", "steady
 class Plan(Model):
     """Layouts and steps stay as they were written, lists and units too, so that they can be edited and saved."""
 
-    format: Count = FORMAT
+    format: Format = FORMAT
     title: Text = ""
     description: Text = ""
     seed: Count = Field(default=1, ge=0, le=2**63 - 1)
@@ -42,33 +43,29 @@ class Plan(Model):
     expect: Annotated[list[Text], BeforeValidator(listed)] = Field(default_factory=list, max_length=100)
     layout: Tables = Field(default_factory=list)
     step: Tables = Field(default_factory=list)
-    chart: Tables = Field(default_factory=list)
+    chart: Tables = Field(default_factory=list, max_length=100)
     scale: dict[str, Table] = Field(default_factory=dict)
 
     def layouts(self) -> list[Layout]:
-        found: list[Layout] = []
-        for number, table in enumerate(self.layout or [{}], 1):
-            found += sweep_layout(with_ranges_listed(table, f"layout {number}"), f"layout {number}")
-            require_within_limit(len(found), "The plan")
-        return found
+        _extent(self.layout, "layout")
+        return [one for table, where in _listed(self.layout or [{}], "layout") for one in sweep_layout(table, where)]
 
     def sequences(self, layout: Layout | None = None) -> list[list[SweptStep]]:
         """With the layout's own `steps` and `memory`."""
         changes, memory = (layout.steps, layout.memory) if layout else ({}, None)
-        sweeps: list[list[SweptStep]] = []
-        total = 0
-        for number, table in enumerate(_changed(self.step, changes), 1):
-            sweeps.append(sweep_step(table, number, f"step {number}", memory))
-            total += len(sweeps[-1])
-            require_within_limit(total, "The plan")
-        return sequences(sweeps)
+        _extent(tables := _changed(self.step, changes), "step", memory)
+        return sequences([sweep_step(one, number, f"step {number}", memory) for number, one in enumerate(tables, 1)])
 
     def charts(self) -> list[Chart]:
         charts = [validate(Chart, table, f"chart {number}") for number, table in enumerate(self.chart, 1)]
-        names = [str(table["name"]) for table in self.step if "name" in table]
-        for number, chart in enumerate(charts, 1):
-            for name in set(chart.step) - set(names):
-                raise InputError(f"chart {number}: no step is named '{name}'. {suggest(name, names)}")
+        names = [str(table["name"]).strip() for table in self.step if "name" in table]
+        spelled = {name.lower(): name for name in names} | {name: name for name in names}
+        for at, chart in enumerate(charts):
+            for name in (name for name in chart.step if name.lower() not in spelled):
+                raise InputError(f"chart {at + 1}: no step is named '{name}'. {suggest(name, names)}")
+            charts[at] = chart.model_copy(
+                update={"step": [spelled.get(one) or spelled[one.lower()] for one in chart.step]}
+            )
         return charts
 
     def expectations(self) -> list[Expectation]:
@@ -80,17 +77,29 @@ class Plan(Model):
     def check(self) -> None:
         self.charts()
         self.expectations()
-        lengths: dict[str, int] = {}
-        total = 0
+        alike: dict[str, list[Layout]] = {}
         for layout in self.layouts():
-            if (key := repr((layout.steps, layout.memory))) not in lengths:
-                lengths[key] = sum(map(len, self.sequences(layout)))
-            total += lengths[key] * self.rounds
+            alike.setdefault(repr((layout.steps, layout.memory)), []).append(layout)
+        kinds = [(layouts[0], len(layouts) * self.rounds) for layouts in alike.values()]
+        total_of(_extent(_changed(self.step, one.steps), "step", one.memory).times(builds) for one, builds in kinds)
+        total = 0
+        for layout, builds in kinds:  # Only now are the repeats of `every_state` known.
+            total += sum(map(len, self.sequences(layout))) * builds
             require_within_limit(total, "The plan")
 
     def to_toml(self) -> str:
         table = self.model_dump(exclude={"rounds"} if self.rounds == 1 else None)
         return tomli_w.dumps({key: value for key, value in table.items() if value or key == "seed"})
+
+
+def _listed(tables: list[Table], section: str, memory_bytes: int | None = None) -> Iterator[tuple[Table, str]]:
+    for number, table in enumerate(tables, 1):
+        yield with_ranges_listed(table, where := f"{section} {number}", memory_bytes), where
+
+
+def _extent(tables: list[Table], section: str, memory_bytes: int | None = None) -> Extent:
+    """Refuses them if it is too large."""
+    return total_of(extent_of(table, where) for table, where in _listed(tables, section, memory_bytes))
 
 
 def _changed(steps: list[Table], changes: Table) -> list[Table]:
@@ -123,10 +132,7 @@ def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = (),
     path = _find(name)
     document = read_toml(path)
     try:
-        if isinstance(version := document.get("format"), int) and version != FORMAT:
-            raise InputError(
-                f"it has format {version}, and this fsworkbench reads format {FORMAT}. Upgrade fsworkbench."
-            )
+        validate(Plan, {"format": document.get("format", FORMAT)}, "")  # A newer one's keys are beside the point.
         plan = _adjust(validate(Plan, document, ""), path.parent, scale, settings)
         plan = validate(Plan, plan.model_dump() | {"expect": [*plan.expect, *expect]}, "")
         plan.check()
@@ -134,14 +140,14 @@ def load_plan(name: str, scale: str | None = None, settings: Sequence[str] = (),
             raise InputError('it has no steps. Add a [[step]] with, for example, task = "bench".')
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return plan if plan.title else validate(Plan, plan.model_dump() | {"title": repr(path.stem)[1:-1]}, name)
+    return plan if plan.title else validate(Plan, plan.model_dump() | {"title": repr(path.stem)[1:-1][:500]}, name)
 
 
 def _find(name: str) -> Path:
     presets = preset_paths()
     if name.lower() in presets:
         return presets[name.lower()]
-    if not Path(name).exists():
+    if not os.path.exists(name):
         raise InputError(f"There is no preset or file '{name}'. {suggest(name, presets)}")
     return Path(name)
 
@@ -150,12 +156,24 @@ def _adjust(plan: Plan, folder: Path, scale: str | None, settings: Sequence[str]
     """Paths in the file start from its `folder`, and those in the settings from the working one."""
     if scale and scale.lower() not in plan.scale:
         raise InputError(f"it has no scale '{scale}'. {suggest(scale, plan.scale)}")
-    changes = list(overrides.flatten(plan.scale[scale.lower()])) if scale else []
+    changes = overrides.flatten(plan.scale[scale.lower()]) if scale else []
     document: Table = plan.model_dump() | {"scale": {}}
     for start, pairs in ((folder, changes), (Path.cwd(), list(map(overrides.parse_setting, settings)))):
         for key, value in pairs:
             if key.lower().startswith("layout."):
                 document["layout"] = document["layout"] or [{}]
             overrides.apply(document, key, value)
-        document["step"] = [anchored(table, start) for table in document["step"]]
+        document["step"] = list(_anchored(document, start))
     return validate(Plan, document, "")
+
+
+def _anchored(document: Table, folder: Path) -> Iterator[Table]:
+    characters = 0
+    for layout in document["layout"]:
+        require_savable(characters := characters + len(repr(layout)))
+    for number, table in enumerate(document["step"], 1):
+        try:
+            yield (whole := anchored(table, folder))
+        except InputError as error:
+            raise InputError(f"step {number}: {error}") from None
+        require_savable(characters := characters + len(repr(whole)))

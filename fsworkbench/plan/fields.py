@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeGuard, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 from pydantic.fields import FieldInfo
@@ -16,6 +16,7 @@ from fsworkbench.plan.units import (
     TIB,
     Room,
     format_rate,
+    parse_count,
     parse_duration,
     parse_rate,
     parse_share,
@@ -24,9 +25,18 @@ from fsworkbench.plan.units import (
 )
 
 Table = dict[str, Any]
+FORMAT = 1
 
 # Lets a relative size be checked for sense before any target is known.
 ANY_ROOM = Room(ram_bytes=TIB, free_bytes=TIB)
+
+_SENTENCES = {
+    "missing": "the key '{key}' is missing.",
+    "too_short": "{key} must have at least {min_length}, and has {actual_length}.",
+    "too_long": "{key} must have at most {max_length}, which is the limit.",
+    **dict.fromkeys(("dict_type", "model_type"), "{key} must be a table of keys, not {given!r}."),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "{key} must be true or false, not {given!r}."),
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ def _text(value: object) -> object:
 
 def _printable(text: str) -> str:
     """Spaces of any width pass, and so does the joiner inside an emoji."""
-    for char in text:
+    for char in text.strip():
         if not char.isprintable() and unicodedata.category(char) != "Zs" and char != "\N{ZERO WIDTH JOINER}":
             raise InputError(f"it must be one line of text, and has the character {char!a}.")
     if len(text) > 500:
@@ -73,6 +83,12 @@ def _number(value: object) -> object:
     if isinstance(value, bool):
         raise InputError(f"'{str(value).lower()}' is not a number.")
     return value
+
+
+def _format(value: object) -> int:
+    if (version := parse_count(value)) != FORMAT:
+        raise InputError(f"it is {version}, and this fsworkbench reads format {FORMAT}. Upgrade fsworkbench.")
+    return version
 
 
 def _settings(value: object) -> dict[str, str]:
@@ -113,7 +129,8 @@ Rate = Annotated[
     Spelled(lambda rate: format_rate(rate).replace(" ", "")),
 ]
 Share = Annotated[float, BeforeValidator(parse_share), Spelled(lambda share: f"{share * 100:g}%")]
-Count = Annotated[int, Number]
+Count = Annotated[int, BeforeValidator(parse_count)]
+Format = Annotated[int, BeforeValidator(_format)]
 Text = Annotated[str, BeforeValidator(_text), AfterValidator(_printable), FreeText()]
 
 
@@ -148,16 +165,23 @@ def validate(model: type[M], table: Mapping[str, Any], where: str, room: Room = 
         raise InputError(f"{where}: {problems}" if where else problems) from None
 
 
+def _is_model(kind: object) -> TypeGuard[type[BaseModel]]:
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
 def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
     """A problem inside a table of tables is told with the way to it."""
     place = problem["loc"]
-    kinds = (
-        get_args(model.model_fields[str(place[0])].annotation) if place[1:] and place[0] in model.model_fields else ()
-    )
-    if inner := next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None):
+    outer = model.model_fields[str(place[0])].annotation if place[1:] and place[0] in model.model_fields else None
+    if _is_model(outer):
+        return f"{place[0]}: {_describe(outer, {**problem, 'loc': place[1:]})}"
+    if inner := next(filter(_is_model, get_args(outer)), None):
         which = place[1] + 1 if isinstance(place[1], int) else f"'{place[1]}'"
         return f"{place[0]} {which}: {_describe(inner, {**problem, 'loc': place[2:]})}"
-    key = str(place[0]) if place else ""
+    return _sentence(model, str(place[0]) if place else "", problem)
+
+
+def _sentence(model: type[BaseModel], key: str, problem: ErrorDetails) -> str:
     field = model.model_fields.get(key)
     context = problem.get("ctx", {})
     if problem["type"] == "extra_forbidden":
@@ -169,10 +193,5 @@ def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
     for bound, words in (("ge", "at least"), ("gt", "more than"), ("le", "at most"), ("lt", "less than")):
         if field and bound in context:
             return f"{key} must be {words} {spell(field, context[bound])}."
-    if problem["type"] == "too_short":
-        return f"{key} must have at least {context['min_length']}, and has {context['actual_length']}."
-    if problem["type"] in ("dict_type", "model_type"):
-        return f"{key} must be a table of keys, not {problem['input']!r}."
-    return f"{key}: {problem['msg'].lower()}" + (
-        "." if problem["type"] == "missing" else f", not {problem['input']!r}."
-    )
+    sentence = _SENTENCES.get(problem["type"], "{key}: {words}, not {given!r}.")
+    return sentence.format_map(context | {"key": key, "words": problem["msg"].lower(), "given": problem["input"]})

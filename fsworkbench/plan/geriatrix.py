@@ -1,16 +1,18 @@
 """Reads a profile folder of Geriatrix (Kadekodi et al., 2018). Each of its files is a count, rows, then free text."""
 
+import os
 from pathlib import Path
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.fields import Table
 from fsworkbench.plan.toml_file import read_text
 
+MAX_ROWS = 200
 _FILES = {"sizes": "size_distribution.txt", "depths": "dir_distribution.txt", "ages": "age_distribution.txt"}
 
 
 def read_profile(folder: Path) -> Table:
-    if missing := [name for name in _FILES.values() if not (folder / name).is_file()]:
+    if missing := [name for name in _FILES.values() if not os.path.isfile(folder / name)]:
         raise InputError(
             f"{folder} has no {missing[0]}, so it is no Geriatrix profile. "
             "To make a profile of the files in it, use `fsworkbench learn`."
@@ -22,9 +24,11 @@ def read_profile(folder: Path) -> Table:
 
 
 def _rows(path: Path, cells: int) -> list[list[float]]:
-    count, *lines = [line.split() for line in read_text(path).splitlines() if line.strip()] or [[""]]
+    count, *lines = [line.split() for line in read_text(path).splitlines() if line.strip()][: MAX_ROWS + 1] or [[""]]
     if not (count[0].isascii() and count[0].isdecimal() and len(count[0]) < 9):
         raise InputError(f"{path} must begin with the number of its rows.")
+    if int(count[0]) > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS} rows, which is the limit.")
     rows = []
     for number in range(int(count[0])):
         try:

@@ -3,11 +3,15 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from datetime import date, time
+from itertools import islice
 from typing import Any
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import Table
+from fsworkbench.plan.toml_file import parse_toml, tidied
 
+_MAX_KEYS = 200
 _PLAN_KEYS = ("title", "description", "seed", "stuck_after", "within", "rounds", "metric", "verdict", "expect")
 _TABLE_KEYS = ("properties", "tune", "steps")
 _KIND_KEY = {"step": "task", "layout": "filesystem"}
@@ -17,24 +21,35 @@ def parse_setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set {text}: write it as KEY=VALUE, such as step.1.size=64M.")
-    return key.strip(), parse_value(value.strip())
+    try:
+        return tidied(key.strip(), "the key"), parse_value(value.strip(), key.strip())
+    except InputError as error:
+        raise InputError(f"--set: {error}") from None
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str, key: str = "the value") -> Any:
     """A TOML value if it is one, and else text. The shell has often eaten the quotes in a list."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        if text.startswith("[") and text.endswith("]"):
-            return [item.strip() for item in text[1:-1].split(",")]
-        return text
+        value, *more = parse_toml(f"value = {text}").values()
+    except tomllib.TOMLDecodeError:
+        is_list = text.startswith("[") and text.endswith("]")
+        return tidied([item.strip() for item in text[1:-1].strip(", ").split(",")] if is_list else text, key)
+    # A title such as 2025-01-31, 6.10 or `2 #3` is not what TOML would make of it.
+    is_altered = isinstance(value, date | time) or (isinstance(value, int | float) and re.search(r"#|\.\d+0$", text))
+    return tidied(text, key) if more or is_altered else value
 
 
-def flatten(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(table: Table) -> list[tuple[str, Any]]:
     """A scale may quote its dotted keys or not; without quotes TOML nests them."""
+    if len(pairs := list(islice(_dotted(table, ""), _MAX_KEYS + 1))) > _MAX_KEYS:
+        raise InputError(f"it sets over {_MAX_KEYS} keys at once, which is the limit.")
+    return pairs
+
+
+def _dotted(table: Table, prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         if isinstance(value, dict) and not key.endswith("only"):
-            yield from flatten(value, f"{prefix}{key}.")
+            yield from _dotted(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
@@ -62,9 +77,9 @@ def select(tables: list[Table], section: str, which: str, key: str) -> list[Tabl
     """A name comes first, then a position from 1, then a task or a filesystem."""
     if which in ("", "*"):
         return tables
-    names = [str(table.get("name", "")).lower() for table in tables]
+    names = [str(table.get("name", "")).strip().lower() for table in tables]
     numbers = [str(number) for number in range(1, len(tables) + 1)]
-    kinds = [kind.lower() if isinstance(kind := table.get(_KIND_KEY[section]), str) else "" for table in tables]
+    kinds = [kind.strip().lower() if isinstance(kind := table.get(_KIND_KEY[section]), str) else "" for table in tables]
     for labels in (names, numbers, kinds):
         if which in labels:
             return [table for table, label in zip(tables, labels, strict=True) if label == which]

@@ -1,6 +1,8 @@
 """Aging profiles: the sizes, folder depths and ages that the live files are steered towards, and what befalls them."""
 
 import json
+import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,30 +11,34 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import geriatrix
-from fsworkbench.plan.fields import Count, Model, Share, Size, Table, Text, listed, validate
+from fsworkbench.plan.fields import Count, Format, Model, Share, Size, Table, Text, listed, validate
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.plan.units import KIB, MIB, TIB, parse_size
 from fsworkbench.shipped import shipped
 
 FORMAT = 1
 MAX_DEPTH = 99
-_MAX_ROWS = 200
 
 
 def _rows(value: object, example: str, most_cells: int = 2) -> list[list[Any]]:
     """Sorted later, by their first cell. The second is the weight."""
-    if not isinstance(value, list | tuple) or not 0 < len(value) <= _MAX_ROWS:
-        raise InputError(f"it needs 1 to {_MAX_ROWS} rows of [value, weight], as in [{example}].")
+    if not isinstance(value, list | tuple) or not 0 < len(value) <= geriatrix.MAX_ROWS:
+        raise InputError(f"it needs 1 to {geriatrix.MAX_ROWS} rows of [value, weight], as in [{example}].")
+    rows = []
     for number, row in enumerate(value, 1):
         if not isinstance(row, list | tuple) or not 2 <= len(row) <= most_cells:
             raise InputError(f"row {number} must be [value, weight], as in {example}.")
-        _number(row[1], f"the weight in row {number}", 0, 1e15)
-    if not any(row[1] for row in value):
+        weight = row[1].rstrip(" %") if isinstance(row[1], str) else row[1]
+        rows.append([row[0], _number(weight, f"the weight in row {number}", 0, 1e15), *row[2:]])
+    if not any(row[1] for row in rows):
         raise InputError("all its weights are 0.")
-    return [list(row) for row in value]
+    return rows
 
 
 def _number(value: object, what: str, least: float, most: float, whole: bool = False) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = int(value) if whole else float(value)
     if isinstance(value, bool) or not isinstance(value, int if whole else int | float) or not least <= value <= most:
         raise InputError(f"{what} must be a {'whole ' * whole}number from {least:g} to {most:g}, not {value!r}.")
     return value
@@ -47,7 +53,7 @@ def _merged(rows: list[list[Any]]) -> list[list[Any]]:
 
 
 def _sizes(value: object) -> list[list[Any]]:
-    rows = [[size and parse_size(size), weight] for size, weight in _rows(value, '["4K", 10]') if weight]
+    rows = [[parse_size(size), weight] for size, weight in _rows(value, '["4K", 10]') if weight]
     if not 0 < max(size for size, _ in rows) <= 1024 * TIB:
         raise InputError("its largest size must be from 1 byte to 1024T.")
     return _merged(rows)
@@ -74,7 +80,7 @@ def _ages(value: object) -> list[list[Any]]:
 class Profile(Model):
     """How files come and go. The three distributions are rows of `[value, weight]`."""
 
-    format: Count = Field(FORMAT, ge=FORMAT, le=FORMAT, description="The version of this file's format.")
+    format: Format = Field(FORMAT, description="The version of this file's format.")
     description: Text = Field("", description="What it stands for.")
     also_named: Annotated[list[Text], BeforeValidator(listed)] = Field([], description="Other names for a preset.")
     sizes: Annotated[list[tuple[int, float]], BeforeValidator(_sizes)] = Field(description="Of the live files.")
@@ -129,9 +135,9 @@ def is_path(name: str) -> bool:
 
 def read_profile(name: str, path: Path) -> Table:
     """A TOML file, or a folder in Geriatrix's format."""
-    if path.is_dir():
+    if os.path.isdir(path):
         return geriatrix.read_profile(path)
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"there is no profile or file '{name}'. {suggest(name, preset_profiles())}")
     return read_toml(path)
 
@@ -140,4 +146,4 @@ def find_profile(name: str, definitions: dict[str, Table]) -> Profile:
     if not is_path(name):
         return preset_profiles()[name.strip().lower()]
     known = definitions.get(name.strip().lower())
-    return validate(Profile, known or read_profile(name, Path(name).expanduser()), f"profile {name}")
+    return validate(Profile, known or read_profile(name, Path(os.path.expanduser(name))), f"profile {name}")

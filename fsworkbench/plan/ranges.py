@@ -4,7 +4,7 @@ import os
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.fields import Table
-from fsworkbench.plan.units import Room, parse_size, spell_size
+from fsworkbench.plan.units import Room, parse_count, parse_size, spell_size
 
 _SIZES = ("size", "block", "file_size", "recordsize", "chunk")
 _COUNTS = ("depth", "workers", "files")
@@ -24,10 +24,10 @@ def with_ranges_listed(table: Table, where: str, memory_bytes: int | None = None
 
 def _doubling(text: str, memory_bytes: int | None, counts: bool) -> list[object]:
     first, _, last = (part.strip() for part in text.partition(".."))
-    if "free" in last.lower() or (counts and not (first + last).isdecimal()):
+    if "free" in last.lower() or last.startswith(".") or not (first and last):
         raise InputError(f"'{text}' is not a range. Write it like {'1..32' if counts else '8M..1G or 8M..2x ram'}.")
     ram = memory_bytes or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    low, high = parse_size(first), parse_size(last, Room(ram, 0))
+    low, high = map(parse_count, (first, last)) if counts else (parse_size(first), parse_size(last, Room(ram, 0)))
     if not 0 < low <= high:
         raise InputError(f"'{text}' must go from a smaller value, above 0, to a larger one.")
     below = [low << power for power in range((high // low).bit_length()) if low << power < high]

@@ -11,6 +11,8 @@ from fsworkbench.plan.fields import (
     Text,
     Word,
     listed,
+    spell,
+    validate,
 )
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.units import TIB
@@ -28,7 +30,14 @@ def _only(value: object) -> object:
     for key in value:
         if key not in _ONLY_KEYS:
             raise InputError(f"a layout has no '{key}'. {suggest(key, _ONLY_KEYS)}")
-    return {key: [str(word) for word in (v if isinstance(v, list) else [v])] for key, v in value.items()}
+    return {key: [_as_a_layout_has_it(key, word) for word in listed(words)] for key, words in value.items()}
+
+
+def _as_a_layout_has_it(key: str, word: object) -> str:
+    """A value that no layout can have would skip the step without a word."""
+    if key == "layout" or word == "":
+        return str(word).strip()
+    return spell(Layout.model_fields[key], getattr(validate(Layout, {key: word}, ""), key))
 
 
 def _expectation(text: str) -> str:

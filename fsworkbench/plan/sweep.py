@@ -8,6 +8,8 @@ from math import prod
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.codec import REFERENCE
+from fsworkbench.plan.extent import SWEPT_WITHIN, extent_of, require_within_limit
+from fsworkbench.plan.extent import swept_keys as swept_keys
 from fsworkbench.plan.fields import ANY_ROOM, Table, validate
 from fsworkbench.plan.layout import VOLUME_KEYS, Layout
 from fsworkbench.plan.ranges import with_ranges_listed
@@ -15,9 +17,6 @@ from fsworkbench.plan.registry import parse_step
 from fsworkbench.plan.steps import Change, Probe, Step
 from fsworkbench.plan.tasks.compress import Compress
 from fsworkbench.plan.units import is_relative, parse_size
-
-MAX_STEPS = 10_000
-_LISTS_BY_NATURE = ("only", "expect")
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,6 @@ class SweptStep:
         return " ".join([self.step.title, *extra])
 
 
-def swept_keys(table: Table) -> list[str]:
-    return [key for key, value in table.items() if isinstance(value, list) and key not in _LISTS_BY_NATURE]
-
-
-def require_within_limit(count: int, what: str) -> None:
-    if count > MAX_STEPS:
-        raise InputError(f"{what} multiplies to over {MAX_STEPS:,} steps, which is the limit. Shorten its lists.")
-
-
 def combinations(table: Table, where: str) -> list[Table]:
     keys = swept_keys(table)
     for key in keys:
@@ -63,15 +53,13 @@ def combinations(table: Table, where: str) -> list[Table]:
             raise InputError(f"{where}: {key} takes one value, not a list.")
         if not table[key]:
             raise InputError(f"{where}: {key} is an empty list. Give it a value, or remove it.")
-    require_within_limit(prod(len(table[key]) for key in keys), where)
+    extent_of(table, where)
     return [table | dict(zip(keys, values, strict=True)) for values in product(*(table[key] for key in keys))]
 
 
 def sweep_layout(table: Table, where: str) -> list[Layout]:
     """A list inside `properties` or `tune` is a sweep too."""
-    nested = {
-        key: combinations(table[key], where) for key in ("properties", "tune") if isinstance(table.get(key), dict)
-    }
+    nested = {key: combinations(table[key], where) for key in SWEPT_WITHIN if isinstance(table.get(key), dict)}
     layouts = []
     for one in combinations(table | nested, where):
         layout = validate(Layout, one, where)

@@ -1,5 +1,6 @@
 """Sizes, durations and shares: read as people type them, and written as people read them."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -9,19 +10,20 @@ KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 
 _LEAST_RUN_S = 10
 _QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})\s*(.*)", re.ASCII)
+DOTTED_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
 _BYTES = {"": 1, "b": 1} | {
     letter + suffix: base**power
     for power, letter in enumerate("kmgtp", 1)
-    for suffix, base in (("", 1024), ("ib", 1024), ("b", 1000))
+    for suffix, base in (("", 1024), ("i", 1024), ("ib", 1024), ("b", 1000))
 }
 _SECONDS = {
     word: seconds
     for words, seconds in (
-        (("us", "µs", "μs"), 0.000001),
-        (("ms",), 0.001),
+        (("us", "µs", "μs", "usec"), 0.000001),
+        (("ms", "msec"), 0.001),
         (("", "s", "sec", "secs", "second", "seconds"), 1),
         (("m", "min", "mins", "minute", "minutes"), 60),
-        (("h", "hr", "hour", "hours"), 3600),
+        (("h", "hr", "hrs", "hour", "hours"), 3600),
         (("d", "day", "days"), 86400),
     )
     for word in words
@@ -43,14 +45,44 @@ def split_quantity(value: object, kind: str, examples: str) -> tuple[float, str]
     match = _QUANTITY.fullmatch(" ".join(str(value).lower().replace("×", "x").split()))
     if not match:
         raise InputError(f"'{value}' is not a {kind}. Write it like {examples}.")
-    return float(match[1]), match[2].replace(" ", "")
+    if re.match(r", ?\d", match[2]):
+        raise InputError(
+            f"'{value}' is not a {kind}: a comma can mean several things. "
+            "Write a number like 1500 or 1.5, and a list in brackets."
+        )
+    return float(match[1]), match[2].replace(" ", "").replace("percent", "%")
+
+
+def _refuse_dotted_thousands(value: object) -> None:
+    if DOTTED_THOUSANDS.fullmatch(text := str(value).strip()):
+        raise InputError(f"'{text}' could be a fraction or thousands. Write it without dots: {text.replace('.', '')}.")
+
+
+def refuse_bits(text: str) -> None:
+    """Networks and cables are sold in `Gb/s`, which is an eighth of what it would be read as."""
+    if re.search(r"(?i:\d\s*[kmg]i?bit)|\d\s*[MG]b\b|\d\s*[kmgKMG]?(bps|BPS)", text):
+        raise InputError(f"'{text}' could mean bits or bytes. Write bytes, as in 125MB/s.")
+
+
+def parse_count(value: object) -> int:
+    """`k` and `M` are thousands and millions."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return value
+    _refuse_dotted_thousands(value)
+    text, examples = re.sub(r"^\+|(?<=\d)_(?=\d)", "", str(value).strip()), "8, 1000 or 10k"
+    number, unit = split_quantity(text, "whole number", examples)
+    count = round(number * {"": 1, "k": 1e3, "m": 1e6}.get(unit, math.nan), 6)
+    if not count.is_integer():
+        raise InputError(f"'{value}' is not a whole number. Write it like {examples}.")
+    return int(text) if text.isdecimal() else int(count)
 
 
 def parse_size(value: object, room: Room | None = None) -> int:
     """`K` and `KiB` are binary, `kB` is decimal. Relative sizes need a room."""
     examples = "4K, 256M or 1.5GB" + (", or as '2x ram' or '50% free'" if room else "")
+    _refuse_dotted_thousands(value)
     number, unit = split_quantity(value, "size", examples)
-    if unit in _BYTES:
+    if (unit := re.sub(r"(?:ilo|ega|iga|era|eta)?bytes?$", "b", unit)) in _BYTES:
         return round(number * _BYTES[unit])
     if room and (relative := re.fullmatch(r"(x|%)(?:of)?(ram|free)", unit)):
         whole = room.ram_bytes if relative[2] == "ram" else room.free_bytes
@@ -63,26 +95,28 @@ def is_relative(size: object) -> bool:
 
 
 def parse_rate(value: object) -> int:
+    refuse_bits(str(value))
     try:
-        return parse_size(str(value).strip().lower().removesuffix("/s"))
+        return parse_size(re.sub(r"(/ ?s(ec)?|(?<=b)ps)$", "", str(value).strip().lower()))
     except InputError:
         raise InputError(f"'{value}' is not a speed. Write it like 20MB/s.") from None
 
 
 def parse_duration(value: object) -> float:
-    examples = "90s, 1.5 min or 2h"
-    number, unit = split_quantity(value, "duration", examples)
-    if unit not in _SECONDS:
+    """It may have parts, as in 1h30m. Then each needs its unit."""
+    examples = "90s, 1.5 min or 1h30m"
+    parts = re.split(r"(?<=[a-zA-Z])\s*(?=\d)", value) if isinstance(value, str) else [value]
+    quantities = [split_quantity(part, "duration", examples) for part in parts]
+    if any(unit not in _SECONDS or (parts[1:] and not unit) for _, unit in quantities):
         raise InputError(f"'{value}' is not a duration. Write it like {examples}.")
-    return number * _SECONDS[unit]
+    return sum(number * _SECONDS[unit] for number, unit in quantities)
 
 
 def parse_time_limit(text: str, least_s: float = _LEAST_RUN_S) -> float:
-    """It may have parts, as in 1h30m. A bare number could be seconds or minutes."""
-    parts = re.split(r"(?<=[a-z])\s*(?=\d)", text.strip().lower())
-    if not all(split_quantity(part, "time", "90s or 20m")[1] for part in parts):
+    """A bare number could be seconds or minutes."""
+    if not split_quantity(text, "time", "90s or 20m")[1]:
         raise InputError(f"'{text}' has no unit. Write it like {text.strip()}s or {text.strip()}m.")
-    if (seconds := sum(map(parse_duration, parts))) < least_s:
+    if (seconds := parse_duration(text)) < least_s:
         raise InputError(f"'{text}' is too short. Give at least {least_s:g}s.")
     return seconds
 

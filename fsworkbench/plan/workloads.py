@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.fields import Count, Duration, FixedSize, Model, Number, Share, Table, Text, Word, listed
+from fsworkbench.plan.fields import Count, Duration, FixedSize, Format, Model, Number, Share, Table, Text, Word, listed
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.plan.units import MIB, TIB, counted, parse_size
 from fsworkbench.shipped import shipped
@@ -100,7 +100,7 @@ class Workers(Model):
 
 
 class Workload(Model):
-    format: Literal[1] = Field(1, description="The version of this format.")
+    format: Format = Field(1, description="The version of this format.")
     description: Text = Field("", description="What it stands for, in a line.")
     duration: Duration = Field(
         None, gt=0, description="The step's default. With none, the loop goes once over the files, in the step's order."

@@ -1,6 +1,7 @@
 """The run folder: where runs live, what is in one, and whether its runner is alive."""
 
 import fcntl
+import math
 import os
 import secrets
 import time
@@ -17,7 +18,7 @@ PLAN_FILE = "plan.toml"
 
 def runs_home() -> Path:
     if chosen := os.environ.get("FSWORKBENCH_HOME"):
-        return Path(chosen).expanduser().resolve() / "runs"
+        return Path(os.path.realpath(os.path.expanduser(chosen))) / "runs"
     return data_folder() / "runs"
 
 
@@ -130,9 +131,10 @@ def _age(folder: RunFolder) -> float:
     """From the log's first line: ids are in local time and whole seconds, and a copy has new file times."""
     try:
         with folder.events.open("rb") as log:
-            return float(log.read(64).partition(b":")[2].partition(b",")[0])
+            at = float(log.read(64).partition(b":")[2].partition(b",")[0])
     except (OSError, ValueError):
         return 0
+    return at if math.isfinite(at) else 0
 
 
 def find_run(name: str) -> RunFolder:
@@ -142,7 +144,7 @@ def find_run(name: str) -> RunFolder:
     if lesson := recording(name):
         return lesson
     runs = all_runs()
-    matches = runs[:1] if name == "last" else [run for run in runs if name and run.id.startswith(name)]
+    matches = runs[:1] if name.lower() == "last" else [run for run in runs if name and run.id.startswith(name)]
     if len(matches) == 1:
         return matches[0]
     if matches:

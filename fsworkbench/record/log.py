@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from fsworkbench.errors import WorkbenchError, explain
 from fsworkbench.record import events
@@ -14,7 +14,9 @@ from fsworkbench.record.fold import begin, end, fold
 from fsworkbench.record.folder import RunFolder, all_folders
 from fsworkbench.record.heading import Heading
 from fsworkbench.record.state import RunState
+from fsworkbench.record.soundness import fits, hangs_together, is_a_time, require_real_numbers
 
+_MOST_DAMAGE_NOTICES = 5
 _INTERRUPTED = events.RunEnded(
     status="interrupted", reason="The runner was killed. `fsworkbench cleanup` undoes what it left.", exit_code=1
 )
@@ -38,6 +40,7 @@ class Reader:
     def __init__(self, folder: RunFolder, from_start: bool = False) -> None:
         self.folder = folder
         self.next_at: float | None = None  # The time of the first entry that was held back.
+        self._damaged_lines = 0
         self.offset, self.state = (None if from_start else self._checkpoint()) or self._first_line()
 
     def poll(self) -> list[events.Entry]:
@@ -58,13 +61,17 @@ class Reader:
                     break
                 self.offset += len(line)
                 try:
-                    entry = events.Entry.model_validate_json(line)
+                    entry = events.Entry.model_validate_json(require_real_numbers(line))
+                    if not fits(self.state, entry):
+                        raise ValueError
                     if entry.at > until:
                         self.offset, self.next_at = self.offset - len(line), entry.at
                         return
                     fold(self.state, entry, self.offset - len(line))
-                except (ValidationError, IndexError, AssertionError):
-                    self.state.notices.append(f"The event log is damaged before byte {self.offset}.")
+                except (ValueError, ArithmeticError, AssertionError, RecursionError):
+                    self._damaged_lines += 1
+                    if self._damaged_lines <= _MOST_DAMAGE_NOTICES:
+                        self.state.notices.append(f"The event log is damaged before byte {self.offset}.")
                     continue
                 yield entry
         if not alive and self.state.status == "running":
@@ -72,26 +79,28 @@ class Reader:
             yield events.Entry(at=self.state.updated_at, event=_INTERRUPTED)
 
     def _checkpoint(self) -> tuple[int, RunState] | None:
-        with suppress(OSError, ValidationError), self.folder.checkpoint.open("rb") as saved:
-            mark = _Mark.model_validate_json(saved.readline())
-            if mark.heading.format == events.FORMAT and mark.offset <= self.folder.events.stat().st_size:
-                state = RunState.model_validate_json(saved.readline())
+        with suppress(OSError, ValueError, RecursionError), self.folder.checkpoint.open("rb") as saved:
+            mark = _Mark.model_validate_json(require_real_numbers(saved.readline()))
+            if mark.heading.format == events.FORMAT and 0 < mark.offset <= self.folder.events.stat().st_size:
+                state = RunState.model_validate_json(require_real_numbers(saved.readline()))
                 state.source = self.folder.events
-                return mark.offset, state
+                return (mark.offset, state) if hangs_together(state, mark.offset) else None
         return None
 
     def _first_line(self) -> tuple[int, RunState]:
         try:
             with self.folder.events.open("rb") as log:
                 line = log.readline()
-            first = json.loads(line)
+            first = json.loads(require_real_numbers(line))
             if first["event"]["format"] != events.FORMAT:
                 raise WorkbenchError(f"The run in {self.folder.path} has a newer format. Upgrade fsworkbench.")
             start = events.RunStarted.model_validate(first["event"])
-            return len(line), begin(start, float(first["at"]), self.folder.events)
+            if not hangs_together(state := begin(start, float(first["at"]), self.folder.events), len(line)):
+                raise ValueError
+            return len(line), state
         except FileNotFoundError:
             raise WorkbenchError(f"The run in {self.folder.path} is damaged: it has no event log.") from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise WorkbenchError(f"The run in {self.folder.path} is damaged: its event log has no beginning.") from None
 
 
@@ -104,10 +113,10 @@ def read_run(folder: RunFolder) -> RunState:
 
 def read_heading(folder: RunFolder) -> Heading:
     """Of a run that is over, one line is enough."""
-    with suppress(OSError, ValidationError), folder.checkpoint.open("rb") as saved:
-        mark = _Mark.model_validate_json(saved.readline())
+    with suppress(OSError, ValueError, RecursionError), folder.checkpoint.open("rb") as saved:
+        mark = _Mark.model_validate_json(require_real_numbers(saved.readline()))
         is_whole = mark.heading.format == events.FORMAT and mark.offset == folder.events.stat().st_size
-        if is_whole and mark.heading.status != "running":
+        if is_whole and mark.heading.status != "running" and is_a_time(mark.heading.started_at):
             return mark.heading
     return Heading.of(read_run(folder))
 

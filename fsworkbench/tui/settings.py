@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fsworkbench import glyphs
 from fsworkbench.config import config_folder
-from fsworkbench.errors import InputError
+from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import Word, validate
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.record.folder import write_whole
@@ -39,6 +39,7 @@ class _InForce:
         self._detected, self.has_colour, problems = glyphs.detect(), not os.environ.get("NO_COLOR"), []
         try:
             self.now = _saved()
+            problems = _misspelled(self.now)
         except InputError as error:
             self.now, problems = Settings(), [f"The settings are skipped. {error}"]
         self.now = self.now.model_copy(update=flags)
@@ -57,6 +58,12 @@ class _InForce:
             write_whole(config_folder() / "settings.toml", tomli_w.dumps(table))
             return True
         return False
+
+
+def _misspelled(settings: Settings) -> list[str]:
+    cures = {key: suggest(key, Settings.model_fields) for key in settings.model_extra or ()}
+    where = config_folder() / "settings.toml"
+    return [f"{where}: unknown key {key!r}. {cure}" for key, cure in cures.items() if cure.startswith("Did")][:3]
 
 
 def _saved() -> Settings:

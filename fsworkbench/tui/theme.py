@@ -1,7 +1,7 @@
 """The colours, from the files in `themes/` and in the config folder. They serve Textual's widgets and our charts."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 from textual.color import Color, ColorParseError
@@ -10,7 +10,7 @@ from textual.theme import Theme
 from fsworkbench.analysis.look import Look
 from fsworkbench.config import own_files
 from fsworkbench.errors import InputError
-from fsworkbench.plan.fields import Model, Table, Text, validate
+from fsworkbench.plan.fields import Format, Model, Table, Text, validate
 from fsworkbench.plan.toml_file import read_toml
 from fsworkbench.shipped import shipped
 
@@ -21,7 +21,7 @@ def _colour(value: object) -> str:
     text = str(value).strip().lower()
     try:
         colour = Color.parse(f"#{text}" if re.fullmatch(r"[0-9a-f]{6}", text) else text)
-    except (ColorParseError, ValueError):
+    except (ColorParseError, ValueError, OverflowError):
         colour = None
     if not colour or colour.ansi is not None or colour.a < 1:
         raise InputError(f'\'{value}\' is not a colour. Write it like "#56b4e9" or "orange".')
@@ -45,7 +45,7 @@ class Colors(Model):
 
 
 class ThemeFile(Model):
-    format: Literal[1] = 1
+    format: Format = 1
     description: Text = ""
     series: list[Colour] = Field(min_length=2, max_length=16)
     colors: Colors

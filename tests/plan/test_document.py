@@ -27,6 +27,8 @@ def titles(plan):
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}").encode(),
+        CLEAN.replace('"Café"', '"""\nCafé\n"""').encode(),
         CLEAN.replace("task", "Task").replace("[[step]]", "[[STEP]]").encode(),
     ],
 )
@@ -41,6 +43,13 @@ def test_a_plan_as_editors_save_it_is_the_same_plan(tmp_path, saved):
         ('task = "bench"\nsiez = "1M"', "unknown key 'siez'. Did you mean 'size'?"),
         ('task = "bench"\nworkload = "seq-raed"', "Did you mean 'seq-read'?"),
         ('task = "bench"\nsize = 64M', "Text needs quotes"),
+        ('task = "bench"\nfiles = 10.000', "files: '10.000' could be a fraction or thousands"),
+        ('task = "bench"\ntrace = "maybe"', "trace must be true or false"),
+        ('task = "bench"\nexpect = "read_bytes_per_s > 1Gb/s"', "bits or bytes"),
+        ('task = "bench"\nworkload = "gone.toml"', "step 1: workload: Cannot read"),
+        (f'task = "age"\nprofile = "{"x" * 300}"', "step 1: profile: there is no profile or file"),
+        ('task = "scan"\nonly = { volume = "lvn" }', "only: volume cannot be 'lvn'"),
+        ('task = "\\u001b[2J"', "there is no task '\\x1b[2J'"),
         ('task = "bench"\nrepeats = [1, 2]', "repeats takes one value"),
         ('task = "bench"\nrepeats = 0', "repeats must be at least 1"),
         ('task = "bench"\nblock = "1000"', "multiple of 512"),
@@ -69,6 +78,36 @@ def test_settings_come_after_the_scale(tmp_path):
     assert (size(), size("quick"), size("quick", ["step.1.size=2M"])) == (64 << 20, 8 << 20, 2 << 20)
     with pytest.raises(InputError, match=r"no step 'raed'. Did you mean 'read'"):
         size(None, ["step.raed.size=1M"])
+
+
+@pytest.mark.parametrize("title", ["2025-01-31", "6.10", "2 #3", "12:30:00"])
+def test_a_setting_that_only_looks_like_toml_stays_as_typed(tmp_path, title):
+    assert load(tmp_path, CLEAN, None, [f"title={title}"]).title == title
+
+
+def test_keys_inside_a_setting_can_have_either_case(tmp_path):
+    plan = load(tmp_path, CLEAN, None, ['step.only={Filesystem="xfs"}'])
+    assert plan.sequences()[0][0].step.only == {"filesystem": ["xfs"]}
+
+
+def test_only_reads_its_values_as_a_layout_does():
+    only = {"chunk": ["64 KiB", 131072], "filesystem": " XFS", "compression": ["ZSTD-3", "zstd 5", "off"]}
+    assert Plan(step=[{"task": "scan", "only": only}]).sequences()[0][0].step.only == {
+        "chunk": ["64K", "128K"],
+        "filesystem": ["xfs"],
+        "compression": ["zstd:3", "zstd:5", "none"],
+    }
+
+
+def test_a_chart_finds_its_step_in_either_case():
+    plan = Plan(step=[{"task": "bench", "name": "Read"}], chart=[{"kind": "box", "step": "READ"}])
+    assert plan.charts()[0].step == ["Read"]
+
+
+@pytest.mark.parametrize("version", ["2", '"2"', "2.0"])
+def test_a_newer_format_is_refused_however_it_is_written(tmp_path, version):
+    with pytest.raises(InputError, match=r"reads format 1\. Upgrade"):
+        load(tmp_path, f"format = {version}\n{CLEAN}")
 
 
 def test_lists_multiply():

@@ -49,6 +49,8 @@ def test_a_broken_geriatrix_folder_is_refused_with_the_cause(tmp_path, sizes, ca
     ("text", "cause"),
     [
         ("sizes = []", "1 to 200 rows"),
+        ('sizes = [["", 1], ["4K", 1]]', "sizes: '' is not a size"),
+        ("snapshots = 1", "the key 'sizes' is missing"),
         ('sizes = [["4K", 0]]', "all its weights are 0"),
         ('sizes = [["4K", -1]]', "weight in row 1"),
         ('sizes = [["4K", 1]]\ndepths = [[100, 1]]', "from 0 to 99"),
@@ -59,6 +61,17 @@ def test_a_broken_geriatrix_folder_is_refused_with_the_cause(tmp_path, sizes, ca
 def test_a_bad_profile_is_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         find_profile(folder_of(tmp_path, {"mine.toml": text}) + "/mine.toml", {})
+
+
+def test_a_profile_can_quote_its_numbers_and_give_weights_as_percentages(tmp_path):
+    text = 'sizes = [["4 KiB", "75%"], ["8k", "25 %"]]\ndepths = [["2", 1.000]]'
+    profile = find_profile(folder_of(tmp_path, {"mine.toml": text}) + "/mine.toml", {})
+    assert (profile.sizes, profile.depths) == ([(4096, 75), (8192, 25)], [(2, 1, 0)])
+
+
+def test_the_home_of_nobody_is_no_profile():
+    with pytest.raises(InputError, match="no profile or file"):
+        find_profile("~no-such-user/mine.toml", {})
 
 
 def test_a_learned_profile_has_the_sizes_and_depths_keeps_no_name_and_ages_alike(user):

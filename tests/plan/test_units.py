@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,6 +26,57 @@ def test_a_size_can_be_relative_to_memory_or_free_space():
 def test_what_is_no_size_is_refused(text):
     with pytest.raises(InputError, match="is not a size"):
         units.parse_size(text)
+
+
+@pytest.mark.parametrize(
+    ("parse", "spellings", "value"),
+    [
+        (units.parse_size, ["4Ki", "4096 bytes", "4 KiByte"], 4096),
+        (units.parse_size, ["2 Megabytes", "2MByte"], 2_000_000),
+        (units.parse_rate, ["20MB", "20 MB/s", "20 MB / sec", "20MBps", "20mb/s"], 20_000_000),
+        (units.parse_duration, ["1h30m", "1 H 30 min", "1.5 hrs"], 5400),
+        (units.parse_share, ["80 percent"], 0.8),
+        (units.parse_count, [10_000, 1e4, "10k", " 10 K", "10_000", "0.01M"], 10_000),
+    ],
+)
+def test_other_spellings_mean_the_same(parse, spellings, value):
+    assert {parse(text) for text in spellings} == {value}
+
+
+@pytest.mark.parametrize(
+    ("parse", "text", "cure"),
+    [
+        (units.parse_size, "1,5G", "like 1500 or 1.5"),
+        (units.parse_share, "50,90%", "a list in brackets"),
+        (units.parse_size, 4.096, "without dots: 4096"),
+        (units.parse_count, "10.000", "without dots: 10000"),
+        (units.parse_count, 2.5, "not a whole number"),
+        (units.parse_count, "4KiB", "not a whole number"),
+        (units.parse_duration, "1h30", "1h30m"),
+        (units.parse_rate, "1Gb/s", "bits or bytes"),
+        (parse_limit, "100Mbps", "bits or bytes"),
+    ],
+)
+def test_what_could_be_read_in_two_ways_is_refused_with_a_cure(parse, text, cure):
+    with pytest.raises(InputError, match=cure):
+        parse(text)
+
+
+@given(st.integers(0, 9999), st.sampled_from([("K", 10), ("MiB", 20), ("Gi", 30)]), st.text(" \t\xa0"), st.randoms())
+def test_case_and_spaces_never_change_a_size(number, unit, space, chance):
+    letters = "".join(chance.choice((letter.lower(), letter.upper())) for letter in unit[0])
+    assert units.parse_size(f"{space}{number}{space}{letters}{space}") == number << unit[1]
+
+
+@given(st.integers(0, 99), st.integers(0, 59), st.integers(0, 59))
+def test_the_parts_of_a_duration_add_up(hours, minutes, seconds):
+    expected = timedelta(hours=hours, minutes=minutes, seconds=seconds).total_seconds()
+    assert units.parse_duration(f"{hours}h{minutes} min {seconds}S") == expected
+
+
+@given(st.integers(2, 99))
+def test_a_share_is_the_same_as_a_percentage_a_bare_number_and_a_fraction(percent):
+    assert {units.parse_share(one) for one in (f"{percent}%", percent, f"0.{percent:02}")} == {percent / 100}
 
 
 @given(st.integers(0, 2**50))

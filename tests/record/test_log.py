@@ -2,11 +2,13 @@ import csv
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fsworkbench.errors import InputError, WorkbenchError
 from fsworkbench.record import events
-from fsworkbench.record.folder import RunFolder, find_run
-from fsworkbench.record.log import Reader, read_run
+from fsworkbench.record.folder import RunFolder, find_run, recording
+from fsworkbench.record.log import Reader, read_heading, read_run
 from fsworkbench.record.trace import Point, Segment, merge
 from fsworkbench.record.writer import Writer
 
@@ -50,6 +52,77 @@ def test_a_log_cut_at_any_byte_reads_as_interrupted_or_as_damaged(tmp_path):
             state = read_run(folder)
             assert state.status == "interrupted"
             assert state.result_count == (log[:length].count(b"\n") >= 5)
+
+
+def test_a_real_log_cut_at_any_byte_keeps_every_whole_result(tmp_path):
+    log, folder = recording("compression").events.read_bytes(), RunFolder(tmp_path)
+
+    @settings(max_examples=30)
+    @given(st.integers(log.index(b"\n") + 1, len(log) - 1))
+    def check(length):
+        folder.events.write_bytes(log[:length])
+        kinds = [json.loads(line)["event"]["kind"] for line in log[:length].split(b"\n")[:-1]]
+        state = read_run(folder)
+        assert (state.status, state.result_count) == ("interrupted", kinds.count("measurement"))
+        assert "damaged" not in "".join(state.notices)
+
+    check()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"at":1,"event":{"kind":"build-started","build":9}}',
+        '{"at":1,"event":{"kind":"step-ended","id":-1,"status":"failed"}}',
+        '{"at":1,"event":{"kind":"steps-queued","steps":[{"id":1,"build":9,"number":2,"task":"scan","title":""}]}}',
+        '{"at":1e20,"event":{"kind":"waiting"}}',
+        '{"at":1,"event":{"kind":"measurement","metrics":{"ops":NaN}}}',
+        '{"at":1,"event":{"kind":"measurement","metrics":{"ops":1e999}}}',
+        '{"at":1,"event":{"kind":"block-sample","run":0,"disks":[],"interval_s":0,"requests":1,"seeks":1,"lost":0,'
+        '"marks":[]}}',
+    ],
+)
+def test_a_line_that_is_well_formed_but_impossible_is_left_out_with_a_notice(tmp_path, line):
+    writer, folder = record(tmp_path / "run"), RunFolder(tmp_path / "run")
+    folder.events.write_text(f"{folder.events.read_text()}{line}\n")
+    state = read_run(folder)
+    assert [notice.partition(" before")[0] for notice in state.notices] == ["The event log is damaged"]
+    assert (state.builds, state.updated_at, state.result_count) == (writer.state.builds, writer.state.updated_at, 0)
+
+
+def test_words_that_look_like_such_numbers_are_no_damage(tmp_path):
+    finish(record(tmp_path / "run", label="NaN:1e999,"))
+    (tmp_path / "run/checkpoint.json").unlink()
+    assert read_run(RunFolder(tmp_path / "run")).notices == []
+
+
+def test_a_log_full_of_damage_gives_a_few_notices(tmp_path):
+    finish(record(tmp_path / "run"))
+    folder = RunFolder(tmp_path / "run")
+    folder.events.write_text(folder.events.read_text() + "?\n" * 99)
+    assert len(read_run(folder).notices) == 5
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged"),
+    [('"build_index":0', '"build_index":7'), ('"lines":[', '"lines":[-'), ('"started_at":', '"started_at":999')],
+)
+def test_a_checkpoint_that_cannot_be_right_gives_way_to_the_log(tmp_path, sound, damaged):
+    finish(writer := record(tmp_path / "run"))
+    folder = RunFolder(tmp_path / "run")
+    folder.checkpoint.write_text(folder.checkpoint.read_text().replace(sound, damaged))
+    assert (read_run(folder), read_heading(folder).started_at) == (writer.state, writer.state.started_at)
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged"), [('"build":0', '"build":3'), ('{"at":', "[" * 5000)], ids=["index", "deep"]
+)
+def test_a_log_whose_beginning_cannot_be_right_is_damaged(tmp_path, sound, damaged):
+    record(tmp_path / "run")
+    folder = RunFolder(tmp_path / "run")
+    folder.events.write_text(folder.events.read_text().replace(sound, damaged, 1))
+    with pytest.raises(WorkbenchError, match="no beginning"):
+        Reader(folder, from_start=True)
 
 
 def test_aging_that_was_cut_short_is_neither_fresh_nor_aged(tmp_path):
