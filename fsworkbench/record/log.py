@@ -13,8 +13,8 @@ from fsworkbench.record.bulk import uncollected
 from fsworkbench.record.fold import begin, end, fold
 from fsworkbench.record.folder import RunFolder, all_folders
 from fsworkbench.record.heading import Heading
-from fsworkbench.record.state import RunState
 from fsworkbench.record.soundness import fits, hangs_together, is_a_time, require_real_numbers
+from fsworkbench.record.state import RunState
 
 _MOST_DAMAGE_NOTICES = 5
 _INTERRUPTED = events.RunEnded(
