@@ -42,7 +42,9 @@ def test_stop_ends_the_step_and_returns_when_all_is_cleaned_up(rig, name):
 
 
 def test_ctrl_c_stops_a_plain_run_with_130(user):
-    client = user.spawn(*COMMAND, "run", user.plan(ENDLESS), "--dir", user.scratch, stdout=subprocess.PIPE)
+    as_in_a_terminal = ("env", "--default-signal=INT")  # A shell's background job inherits Ctrl-C as ignored.
+    run = ("run", user.plan(ENDLESS), "--dir", user.scratch)
+    client = user.spawn(*as_in_a_terminal, *COMMAND, *run, stdout=subprocess.PIPE)
     client.stdout.readline()
     client.send_signal(signal.SIGINT)
     assert client.wait(60) == 130
