@@ -1,8 +1,11 @@
+import os
+
 import pytest
 
 from fsworkbench.errors import WorkbenchError
 from fsworkbench.host import commands
 from fsworkbench.host.removal import remove_tree
+from fsworkbench.host.syscalls import memory_file
 from fsworkbench.host.tools import install_line
 from tests.rig import BRIEF
 
@@ -51,3 +54,9 @@ def test_a_failed_command_carries_its_code_and_its_words():
 )
 def test_the_install_line_suits_the_distribution(release, line):
     assert install_line(["fio", "mkfs.btrfs", "btrfs"], release).removeprefix("sudo ") == line
+
+
+def test_a_file_in_memory_needs_no_help_from_python(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with open(fd := memory_file("ours"), "rb"):
+        assert (os.readlink(f"/proc/self/fd/{fd}"), os.get_inheritable(fd)) == ("/memfd:ours (deleted)", False)

@@ -10,6 +10,7 @@ from fsworkbench.engines.compression.pack import Pack, Piece
 from fsworkbench.engines.compression.stopwatch import REPORT_S, Stopwatch
 from fsworkbench.engines.workers import flushing
 from fsworkbench.engines.workers.crew import Failure, die_with_parent
+from fsworkbench.host.syscalls import memory_file
 
 _ENVIRONMENT = {"LC_ALL": "C"}  # Each of them would take further options from the operator's.
 
@@ -26,7 +27,7 @@ class Program:
     def write(self, watch: Stopwatch) -> None:
         for number, path, pieces in self._streams():
             watch.stored += [{}] * (number == len(watch.stored))
-            with open(os.memfd_create("original"), "w+b") as original, open(path, "xb") as packed:
+            with open(memory_file("original"), "w+b") as original, open(path, "xb") as packed:
                 original.writelines(self._pack.contents(pieces))
                 size = original.tell()
                 original.seek(0)
