@@ -1,9 +1,12 @@
 """The errors that people are meant to read. Each says what happened, to what, and what to do."""
 
+import json
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 _MOST_CHARACTERS = 4000
+_MOST_CHOICES = 50
 
 
 class WorkbenchError(Exception):
@@ -39,10 +42,14 @@ class NothingToDo(WorkbenchError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The cure for a word that is not known: its nearest match, or else all the choices."""
-    choices = list(known)
-    if close := get_close_matches(word.strip().lower()[:100], choices, n=1, cutoff=0.7):
+    """The cure for a word that is not known: its nearest match, or else the choices."""
+    choices, word = list(known), word.strip().lower()[:100]
+    if (several := re.split(r"\s*,\s*|\s+", word))[1:] and set(several) <= set(choices):
+        return f"Give one, or in a plan a list: {json.dumps(several)}."
+    if close := get_close_matches(word, choices, n=1, cutoff=0.7):
         return f"Did you mean '{close[0]}'?"
+    if len(choices) > _MOST_CHOICES:
+        return f"Of {len(choices)} choices, the nearest are: {', '.join(get_close_matches(word, choices, 8, 0))}."
     return f"Choose from: {', '.join(choices)}." if choices else "There are none."
 
 

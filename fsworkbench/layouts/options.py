@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from fsworkbench.errors import InputError
+from fsworkbench.plan.units import narrow
 
 # These name other storage, or would hide the filesystem from the undo, which looks for its UUID at the usual place.
 _MKFS_KEYS = {"device", "logdev", "rtdev", "name", "file", "journal_dev", "offset", "uuid"}
@@ -59,7 +60,7 @@ def take_values(options: tuple[str, ...], flag: str) -> tuple[list[str], list[st
 
 def split_mount_options(text: str) -> tuple[str, ...]:
     """As they are in fstab or after `mount`, in either letter case."""
-    words = re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", text))
+    words = re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", narrow(text)))
     options = tuple(word if _NAMING_KEYS.match(word) else word.lower() for word in words if word not in ("", "-o"))
     for option in options:
         if not re.fullmatch(r"\w[\w.:=+-]*", option, re.ASCII) or _MOUNT_KEYS.fullmatch(option.partition("=")[0]):

@@ -9,13 +9,14 @@ from fsworkbench.plan.fields import Model, Text, Word, listed
 from fsworkbench.plan.layout import Layout
 from fsworkbench.plan.metrics import METRICS
 from fsworkbench.plan.tasks.bench.families import FAMILIES
+from fsworkbench.plan.units import folded
 
 SPEED = "speed"
 
 
 def metric_word(name: str) -> str:
     """Empty stands for each workload's own speed."""
-    if (word := name.strip().lower()) in ("", SPEED):
+    if (word := folded(name)) in ("", SPEED):
         return ""
     METRICS.require(word)
     return word

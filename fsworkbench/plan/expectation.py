@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.fields import Table, listed
 from fsworkbench.plan.metrics import METRICS
-from fsworkbench.plan.units import refuse_bits
+from fsworkbench.plan.units import folded, refuse_bits
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "==": operator.eq}
 
@@ -32,7 +32,7 @@ class Expectation:
 
 def _parts(text: str, example: str) -> tuple[str, ...]:
     refuse_bits(text)
-    typed = " ".join(text.lower().split()).replace("≥", ">=").replace("≤", "<=")
+    typed = " ".join(folded(text).split()).replace("≥", ">=").replace("≤", "<=")
     if not (match := re.fullmatch(r"\s*([^<>=]*[^<>=\s])\s*(>=|<=|==|>|<)\s*([^<>=]+)", typed)):
         raise InputError(f"'{text}' is not an expectation. Write it like '{example}', in quotes.")
     return match[1], match[2], re.sub(r"(?<=\d),(?=\d{3}(?!\d))|\s*(iops|ops/s)\s*$", "", match[3]).strip()
@@ -62,7 +62,7 @@ def _metrics_by_unit(bound: str, text: str) -> tuple[str, ...]:
     unit = bound.lstrip("0123456789. ")
     if unit in ("s", "ms", "us", "µs", "μs"):
         return ("latency_p99_s",)
-    if unit in ("k", "/s", "k/s") or re.search(r"iops|ops/s", text.lower()):
+    if unit in ("k", "/s", "k/s") or re.search(r"iops|ops/s", folded(text)):
         return ("ops_per_s",)
     if not re.search(r"b|/s", unit):
         raise InputError(f"'{text}' does not say of what. Write the like of 500MB/s, 20k, 300 IOPS or 10ms.")
@@ -72,10 +72,7 @@ def _metrics_by_unit(bound: str, text: str) -> tuple[str, ...]:
 def _numbers(which: str, steps: list[Table], other_words: Collection[str]) -> tuple[int, ...]:
     """A name comes first, then a position from 1, then a workload or a task."""
     labels = [
-        {
-            number: [str(one).strip().lower() for one in listed(table.get(key, []))]
-            for number, table in enumerate(steps, 1)
-        }
+        {number: [folded(one) for one in listed(table.get(key, []))] for number, table in enumerate(steps, 1)}
         for key in ("name", "workload", "task")
     ]
     labels.insert(1, {number: [str(number)] for number in range(1, len(steps) + 1)})

@@ -15,7 +15,9 @@ from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan.units import (
     TIB,
     Room,
+    folded,
     format_rate,
+    narrow,
     parse_count,
     parse_duration,
     parse_rate,
@@ -35,6 +37,7 @@ _SENTENCES = {
     "too_short": "{key} must have at least {min_length}, and has {actual_length}.",
     "too_long": "{key} must have at most {max_length}, which is the limit.",
     **dict.fromkeys(("dict_type", "model_type"), "{key} must be a table of keys, not {given!r}."),
+    **dict.fromkeys(("float_type", "float_parsing"), "{key} must be a number with no unit, not {given!r}."),
     **dict.fromkeys(("bool_type", "bool_parsing"), "{key} must be true or false, not {given!r}."),
 }
 
@@ -62,7 +65,7 @@ def _size(value: object, info: ValidationInfo) -> int:
 
 
 def _word(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    return folded(value) if isinstance(value, str) else value
 
 
 def _text(value: object) -> object:
@@ -82,7 +85,7 @@ def _printable(text: str) -> str:
 def _number(value: object) -> object:
     if isinstance(value, bool):
         raise InputError(f"'{str(value).lower()}' is not a number.")
-    return value
+    return narrow(value) if isinstance(value, str) else value
 
 
 def _format(value: object) -> int:
@@ -94,7 +97,7 @@ def _format(value: object) -> int:
 def _settings(value: object) -> dict[str, str]:
     """A table, or text like `a=1, b=2`."""
     if isinstance(value, str):
-        pairs = [pair.partition("=") for pair in re.split(r",|\s+(?=[\w.]+\s*=)", value) if pair.strip()]
+        pairs = [pair.partition("=") for pair in re.split(r",|\s+(?=[\w.]+\s*=)", narrow(value)) if pair.strip()]
         value = {key: setting for key, _, setting in pairs}
     if not isinstance(value, dict) or not all(isinstance(one, str | int) and one != "" for one in value.values()):
         raise InputError("write each setting as name = value.")

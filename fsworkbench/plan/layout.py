@@ -10,7 +10,7 @@ from fsworkbench.errors import InputError
 from fsworkbench.plan.codec import Codec
 from fsworkbench.plan.fields import Count, FixedSize, Model, Settings, Spelled, Table, Text, Word
 from fsworkbench.plan.overrides import flatten
-from fsworkbench.plan.units import GIB, KIB, MIB, parse_share, parse_size
+from fsworkbench.plan.units import GIB, KIB, MIB, folded, narrow, parse_share, parse_size
 
 VOLUME_KEYS = ("raid", "disks")
 _OTHER_NAMES = {"single": "linear", "stripe": "raid0", "striped": "raid0", "mirror": "raid1", "raidz": "raidz1"}
@@ -21,12 +21,12 @@ def raid_word(value: object) -> object:
     """`RAID 5`, `raid-5` and `5` are all raid5."""
     if value is None:
         return None
-    word = re.sub(r"[\s_-]", "", str(value).lower())
+    word = re.sub(r"[\s_-]", "", folded(value))
     return f"raid{word}" if word.isdecimal() else _OTHER_NAMES.get(word, word)
 
 
 def _use(value: object) -> str:
-    text = str(value).strip()
+    text = narrow(value).strip()
     if text.endswith("%") and not 0 < parse_share(text) <= 1:
         raise InputError("a share of a disk is more than 0% and at most 100%.")
     if not text.endswith("%") and parse_size(text) < _LEAST_USE_BYTES:
@@ -35,7 +35,7 @@ def _use(value: object) -> str:
 
 
 def _counts(value: object) -> str:
-    text = re.sub(r"\s*(?:to|-|\.\.)\s*", " to ", str(value).strip().lower())
+    text = re.sub(r"\s*(?:to|-|\.\.)\s*", " to ", folded(value))
     if not re.fullmatch(r"|[0-9]{1,3}(\+| to [0-9]{1,3})?", text):
         raise InputError(f"'{value}' is not a number of disks. Write it like 2, 3 to 5, or 4+.")
     return text

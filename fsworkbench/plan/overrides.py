@@ -18,7 +18,7 @@ _KIND_KEY = {"step": "task", "layout": "filesystem"}
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
+    key, equals, value = text.partition("=" if "=" in text else "\N{FULLWIDTH EQUALS SIGN}")
     if not equals:
         raise InputError(f"--set {text}: write it as KEY=VALUE, such as step.1.size=64M.")
     try:

@@ -13,7 +13,7 @@ from fsworkbench.errors import InputError, suggest
 from fsworkbench.plan import geriatrix
 from fsworkbench.plan.fields import Count, Format, Model, Share, Size, Table, Text, listed, validate
 from fsworkbench.plan.toml_file import read_toml
-from fsworkbench.plan.units import KIB, MIB, TIB, parse_size
+from fsworkbench.plan.units import KIB, MIB, TIB, folded, parse_size
 from fsworkbench.shipped import shipped
 
 FORMAT = 1
@@ -130,7 +130,7 @@ def preset_profiles() -> dict[str, Profile]:
 
 
 def is_path(name: str) -> bool:
-    return name.strip().lower() not in preset_profiles()
+    return folded(name) not in preset_profiles()
 
 
 def read_profile(name: str, path: Path) -> Table:
@@ -144,6 +144,6 @@ def read_profile(name: str, path: Path) -> Table:
 
 def find_profile(name: str, definitions: dict[str, Table]) -> Profile:
     if not is_path(name):
-        return preset_profiles()[name.strip().lower()]
+        return preset_profiles()[folded(name)]
     known = definitions.get(name.strip().lower())
     return validate(Profile, known or read_profile(name, Path(os.path.expanduser(name))), f"profile {name}")

@@ -4,7 +4,7 @@ import os
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.fields import Table
-from fsworkbench.plan.units import Room, parse_count, parse_size, spell_size
+from fsworkbench.plan.units import Room, narrow, parse_count, parse_size, spell_size
 
 _SIZES = ("size", "block", "file_size", "recordsize", "chunk")
 _COUNTS = ("depth", "workers", "files")
@@ -14,7 +14,7 @@ def with_ranges_listed(table: Table, where: str, memory_bytes: int | None = None
     """`ram` is the layout's memory, and else the machine's."""
     listed = {}
     for key in (*_SIZES, *_COUNTS):
-        if isinstance(text := table.get(key), str) and ".." in text:
+        if isinstance(text := table.get(key), str) and ".." in (text := narrow(text)):
             try:
                 listed[key] = _doubling(text, memory_bytes, key in _COUNTS)
             except InputError as error:

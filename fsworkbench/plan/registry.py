@@ -6,14 +6,14 @@ from fsworkbench.plan.fields import ANY_ROOM, Table, validate
 from fsworkbench.plan.steps import Step
 from fsworkbench.plan.tasks.bench.base import Bench
 from fsworkbench.plan.tasks.bench.families import FAMILIES, family_of
-from fsworkbench.plan.units import Room
+from fsworkbench.plan.units import Room, folded
 
 _MODELS = subclasses_in("fsworkbench.plan.tasks", Step)
 TASKS: dict[str, type[Step]] = {model.called: model for model in _MODELS if "called" in vars(model)}
 
 
 def model_of(table: Table, where: str) -> type[Step]:
-    task = str(table.get("task", "")).strip().lower()
+    task = folded(table.get("task", ""))
     if task not in TASKS:
         cause = f"there is no task '{table['task']}'" if task else "the key 'task' is missing"
         raise InputError(f"{where}: {cause}. {suggest(task, TASKS)}")

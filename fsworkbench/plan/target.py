@@ -9,7 +9,17 @@ from pydantic import Field
 
 from fsworkbench.errors import InputError
 from fsworkbench.plan.fields import Model
-from fsworkbench.plan.units import MIB, TIB, counted, format_rate, format_size, parse_size, refuse_bits, spell_size
+from fsworkbench.plan.units import (
+    MIB,
+    TIB,
+    counted,
+    folded,
+    format_rate,
+    format_size,
+    parse_size,
+    refuse_bits,
+    spell_size,
+)
 
 DEFAULT_SCRATCH = Path("/var/tmp")
 MAX_VIRTUAL_DISKS = 64
@@ -123,7 +133,7 @@ def parse_virtual(text: str, limit: str | None = None, scratch: Path = DEFAULT_S
 def parse_limit(text: str) -> Limit | None:
     """`hdd`, or either or both of `300iops` and `150MB/s`."""
     refuse_bits(text)
-    words = "".join(text.lower().split())
+    words = "".join(folded(text).split())
     if words in ("", "none"):
         return None
     if words == "hdd":

@@ -8,6 +8,7 @@ _SHOWN_CHARACTERS = 80
 _CURES = (
     (r"\n(```|~~~)", "Remove this line: it is Markdown."),
     (r"\n[^\"#]*[\u2018\u2019\u201c-\u201e«»]", 'Use straight quotes, as in size = "64M".'),
+    (r"\n[^\"#]*[\uff01-\uff5e\u3000]", "It has a full-width character. Outside quotes, use the plain one."),
     (r"^Cannot declare .*\n\[(step|layout|chart|workers)\]", "Where there are several, each has double brackets."),
     (r"^Cannot (overwrite|declare)|^Duplicate", "It is given twice. Remove one."),
     (r"^(Unescaped|Invalid hex)", "Text with a backslash needs single quotes."),

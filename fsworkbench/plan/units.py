@@ -28,6 +28,7 @@ _SECONDS = {
     )
     for word in words
 }
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20, 0x3001: 0x2C}
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,21 @@ class Room:
     free_bytes: int
 
 
+def narrow(value: object) -> str:
+    """East Asian keyboards give letters, digits and signs in full width."""
+    return str(value).translate(_NARROW)
+
+
+def folded(value: object) -> str:
+    """A word of ours, however it was typed."""
+    return narrow(value).strip().lower()
+
+
 def split_quantity(value: object, kind: str, examples: str) -> tuple[float, str]:
     """The number, and its unit in lower case with no spaces."""
     if isinstance(value, float) and 0 <= value < 1:  # A small one would be spelled with an exponent.
         return value, ""
-    match = _QUANTITY.fullmatch(" ".join(str(value).lower().replace("×", "x").split()))
+    match = _QUANTITY.fullmatch(" ".join(narrow(value).lower().replace("×", "x").split()))
     if not match:
         raise InputError(f"'{value}' is not a {kind}. Write it like {examples}.")
     if re.match(r", ?\d", match[2]):
@@ -50,17 +61,19 @@ def split_quantity(value: object, kind: str, examples: str) -> tuple[float, str]
             f"'{value}' is not a {kind}: a comma can mean several things. "
             "Write a number like 1500 or 1.5, and a list in brackets."
         )
+    if re.match(r"[a-z%]* ?(-|\N{EN DASH}|to) ?\d", match[2]):
+        raise InputError(f"'{value}' is not one {kind}. Write a list in brackets, or sizes and counts like 4K..1M.")
     return float(match[1]), match[2].replace(" ", "").replace("percent", "%")
 
 
 def _refuse_dotted_thousands(value: object) -> None:
-    if DOTTED_THOUSANDS.fullmatch(text := str(value).strip()):
+    if DOTTED_THOUSANDS.fullmatch(text := narrow(value).strip()):
         raise InputError(f"'{text}' could be a fraction or thousands. Write it without dots: {text.replace('.', '')}.")
 
 
 def refuse_bits(text: str) -> None:
     """Networks and cables are sold in `Gb/s`, which is an eighth of what it would be read as."""
-    if re.search(r"(?i:\d\s*[kmg]i?bit)|\d\s*[MG]b\b|\d\s*[kmgKMG]?(bps|BPS)", text):
+    if re.search(r"(?i:\d\s*[kmg]i?bit)|\d\s*[MG]b\b|\d\s*[kmgKMG]?(bps|BPS)", narrow(text)):
         raise InputError(f"'{text}' could mean bits or bytes. Write bytes, as in 125MB/s.")
 
 
@@ -69,7 +82,7 @@ def parse_count(value: object) -> int:
     if isinstance(value, int) and not isinstance(value, bool):
         return value
     _refuse_dotted_thousands(value)
-    text, examples = re.sub(r"^\+|(?<=\d)_(?=\d)", "", str(value).strip()), "8, 1000 or 10k"
+    text, examples = re.sub(r"^\+|(?<=\d)_(?=\d)", "", narrow(value).strip()), "8, 1000 or 10k"
     number, unit = split_quantity(text, "whole number", examples)
     count = round(number * {"": 1, "k": 1e3, "m": 1e6}.get(unit, math.nan), 6)
     if not count.is_integer():
@@ -91,13 +104,13 @@ def parse_size(value: object, room: Room | None = None) -> int:
 
 
 def is_relative(size: object) -> bool:
-    return str(size).strip().lower().endswith(("ram", "free"))
+    return folded(size).endswith(("ram", "free"))
 
 
 def parse_rate(value: object) -> int:
     refuse_bits(str(value))
     try:
-        return parse_size(re.sub(r"(/ ?s(ec)?|(?<=b)ps)$", "", str(value).strip().lower()))
+        return parse_size(re.sub(r"(/ ?s(ec)?|(?<=b)ps)$", "", folded(value)))
     except InputError:
         raise InputError(f"'{value}' is not a speed. Write it like 20MB/s.") from None
 
@@ -105,7 +118,7 @@ def parse_rate(value: object) -> int:
 def parse_duration(value: object) -> float:
     """It may have parts, as in 1h30m. Then each needs its unit."""
     examples = "90s, 1.5 min or 1h30m"
-    parts = re.split(r"(?<=[a-zA-Z])\s*(?=\d)", value) if isinstance(value, str) else [value]
+    parts = re.split(r"(?<=[a-zA-Z])\s*(?=\d)", narrow(value)) if isinstance(value, str) else [value]
     quantities = [split_quantity(part, "duration", examples) for part in parts]
     if any(unit not in _SECONDS or (parts[1:] and not unit) for _, unit in quantities):
         raise InputError(f"'{value}' is not a duration. Write it like {examples}.")

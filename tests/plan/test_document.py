@@ -4,7 +4,9 @@ import tomllib
 import pytest
 
 from fsworkbench.errors import InputError
+from fsworkbench.layouts.options import split_mount_options
 from fsworkbench.plan.document import Plan, load_plan, preset_paths
+from fsworkbench.plan.sweep import sweep_layout
 
 CLEAN = (
     'title = "Café"\n[[step]]\nname = "read"\ntask = "bench"\nsize = "64M"\n[scale.quick]\n"step.read.size" = "8M"\n'
@@ -36,12 +38,31 @@ def test_a_plan_as_editors_save_it_is_the_same_plan(tmp_path, saved):
     assert load(tmp_path, saved) == load(tmp_path, CLEAN)
 
 
+def test_values_typed_in_full_width_mean_the_same():
+    tables = [
+        {"filesystem": "btrfs", "mount_options": "noatime,commit=5", "compression": "zstd:3"},
+        {"task": "bench", "workload": "rand-read", "size": "128M", "duration": "1m30s", "depth": "1..4"},
+        {"task": "age", "fill": "80%", "churn": "2.5", "profile": "desktop"},
+    ]
+
+    def read(spell):
+        layout, *steps = [{key: spell(one) for key, one in table.items()} for table in tables]
+        (found,), (sequence,) = sweep_layout(layout, ""), Plan(step=steps).sequences()
+        options = split_mount_options(found.mount_options)
+        return found.filesystem, found.compression, options, [one.step for one in sequence]
+
+    assert read(lambda text: "".join(chr(ord(char) + 0xFEE0) for char in text)) == read(str)
+
+
 @pytest.mark.parametrize(
     ("step", "message"),
     [
         ('task = "bnech"', "step 1: there is no task 'bnech'. Did you mean 'bench'?"),
         ('task = "bench"\nsiez = "1M"', "unknown key 'siez'. Did you mean 'size'?"),
         ('task = "bench"\nworkload = "seq-raed"', "Did you mean 'seq-read'?"),
+        ('task = "bench"\nblock = "4K-1M"', "like 4K..1M"),
+        ('task = "bench"\ncache = "cold, warm"', 'a list: ["cold", "warm"]'),
+        ('task = "age"\nchurn = "10x"', "churn must be a number with no unit, not '10x'"),
         ('task = "bench"\nsize = 64M', "Text needs quotes"),
         ('task = "bench"\nfiles = 10.000', "files: '10.000' could be a fraction or thousands"),
         ('task = "bench"\ntrace = "maybe"', "trace must be true or false"),

@@ -15,6 +15,7 @@ def read(tmp_path, content):
         ("size = 64M", "Text needs quotes"),
         ("size = \u201c64M\u201d", "straight quotes"),
         ("size: 64M", "Write = after a key"),
+        ("seed \uff1d 2", "full-width character"),
         ("size =", "Give it a value"),
         ('size = "64M', "a quote or a bracket missing"),
         ("trace = True", "true or false, in lower case"),

@@ -19,7 +19,7 @@ from fsworkbench.plan.fields import (
 )
 from fsworkbench.plan.profiles import Profile, find_profile, is_path
 from fsworkbench.plan.steps import MAX_SIZE, Change, Data
-from fsworkbench.plan.units import GIB, MIB, counted, format_share
+from fsworkbench.plan.units import GIB, MIB, counted, folded, format_share
 
 
 class Age(Change):
@@ -33,7 +33,7 @@ class Age(Change):
         "ops_per_s": "{} ops/s",
     }
 
-    profile: Annotated[Text, AfterValidator(lambda name: name if is_path(name) else name.lower())] = Field(
+    profile: Annotated[Text, AfterValidator(lambda name: name if is_path(name) else folded(name))] = Field(
         "desktop",
         min_length=1,
         description="desktop, mail, media, database or replace; a TOML file, as `learn` makes; or a Geriatrix folder.",

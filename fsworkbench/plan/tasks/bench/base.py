@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from fsworkbench.plan.fields import Count, Duration, Share, Size, Table, Text, Word
 from fsworkbench.plan.steps import MAX_SIZE, Probe
-from fsworkbench.plan.units import MIB, spell_size
+from fsworkbench.plan.units import MIB, folded, spell_size
 
 MAX_REPEATS = 1000
 MOST_STEADY_REPEATS = 25
@@ -27,7 +27,7 @@ def is_workload_file(workload: str) -> bool:
 def workload_word(value: object) -> str:
     """The name of a workload as we spell it, or the path of a file as it was given."""
     text = str(value).strip()
-    word = text.lower().replace("_", "-").replace(" ", "-")
+    word = folded(text).replace("_", "-").replace(" ", "-")
     return text if is_workload_file(text) else _ALSO_NAMED.get(word, word)
 
 

@@ -11,11 +11,11 @@ from fsworkbench.plan.steps import MAX_SIZE, RATE_MEANING
 from fsworkbench.plan.tasks.bench.base import (
     Requests,
 )
-from fsworkbench.plan.units import MIB, spell_size
+from fsworkbench.plan.units import MIB, folded, spell_size
 
 
 def _disk_word(value: object) -> str:
-    if not re.fullmatch(r"all|each|[1-9]\d{0,2}", word := str(value).strip().lower()):
+    if not re.fullmatch(r"all|each|[1-9]\d{0,2}", word := folded(value)):
         raise InputError(f"write all, each, or a number from 1, not '{value}'.")
     return word
 
