@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 
 from fsworkbench.errors import InputError
 from fsworkbench.layouts.site import NO_RUN_YET
@@ -29,7 +30,9 @@ def in_time(order: Order, time_s: float) -> Order:
     if (least_s := fitter.seconds(plan)) > fitter.most_s:
         least = format_duration(max(least_s / _PLANNED_SHARE + 1, time_s * 1.3))
         raise InputError(f"Even at its thinnest, the plan does not fit in {time} on this target. Give it {least}.")
-    changes = "; ".join(_changes(order.plan, plan, getattr(order.target, "read_only", False)))
+    told = list(_changes(order.plan, plan, getattr(order.target, "read_only", False)))
+    gone = fitter.layouts_left_out(plan)
+    changes = "; ".join([f"left out {', '.join(gone)}"] * bool(gone) + told)
     notice = f"Thinned to fit in {time}: {changes}." if changes else f"It fits in {time} as it is."
     return order.model_copy(update={"plan": plan, "time_s": time_s, "notices": [*order.notices, notice]})
 
@@ -37,7 +40,7 @@ def in_time(order: Order, time_s: float) -> Order:
 class _Fitter:
     def __init__(self, plan: Plan, target: Target, most_s: float) -> None:
         self._plan, self._target, self._disks, self.most_s = plan, target, disks_of(target), most_s
-        whole = self._draw(plan)
+        self._whole, whole = plan, self._draw(plan)
         self._room_bytes = min(whole.disk_bytes or [whole.builds[0].place.shape.usable_bytes])
         self._has_disks, self._shortages = bool(whole.disk_bytes), _shortages(whole)
 
@@ -53,17 +56,34 @@ class _Fitter:
             return math.inf
         return schedule.seconds if schedule.built and _shortages(schedule) <= self._shortages else math.inf
 
+    def layouts_left_out(self, plan: Plan) -> list[str]:
+        """Those that this target would have run. The bare disks are no layout."""
+        if gone := self._whole.layout[len(plan.layout) :]:
+            with suppress(InputError):
+                built = self._draw(self._whole.model_copy(update={"layout": gone})).built
+                return list(dict.fromkeys(build.info.label for build in built if build.place.layout))
+        return []
+
     def fitted(self) -> Plan:
-        """A move that gains next to nothing is not made."""
-        best_s = self.seconds(self._plan)
-        for plan in self._candidates() if best_s > self.most_s else ():
+        """What is left out may free more time than was needed. That goes back into repeats and sizes."""
+        thin = self._thinned(self._whole, chain(self._less_of_each(), self._fewer_things()))
+        if (rest := thinning.with_amounts_of(thin, self._whole)) == self._whole:
+            return thin
+        fuller = self._thinned(rest, chain(self._less_of_each(), self._smaller(least_s=0.5, least_bytes=8 * MIB)))
+        fits = self.seconds(fuller) <= self.most_s and _shortages(self._draw(fuller)) <= _shortages(self._draw(thin))
+        return fuller if fits else thin
+
+    def _thinned(self, start: Plan, candidates: Iterator[Plan]) -> Plan:
+        """Each candidate is made from the plan so far. A move that gains next to nothing is not made."""
+        self._plan, best_s = start, self.seconds(start)
+        for plan in candidates if best_s > self.most_s else ():
             if (seconds := self.seconds(plan)) < best_s * 0.98 or seconds <= self.most_s:
                 self._plan, best_s = plan, seconds
             if best_s <= self.most_s:
                 break
         return self._plan
 
-    def _candidates(self) -> Iterator[Plan]:
+    def _less_of_each(self) -> Iterator[Plan]:
         yield thinning.with_repeats(self._plan, _FOR_A_VERDICT)
         for rounds in sorted({self._plan.rounds // 2, 3, 2, 1} - {0}, reverse=True):
             yield thinning.with_rounds(self._plan, rounds)
@@ -71,6 +91,8 @@ class _Fitter:
         yield thinning.without_resync(self._plan)
         for repeats in (3, 2, 1):
             yield thinning.with_repeats(self._plan, repeats)
+
+    def _fewer_things(self) -> Iterator[Plan]:
         yield from self._shorter_lists(longer_than=4)
         yield from self._smaller(least_s=0.5, least_bytes=8 * MIB)
         yield from self._shorter_lists(longer_than=2)
@@ -120,7 +142,7 @@ def _changes(before: Plan, after: Plan, only_reads: bool) -> Iterator[str]:
         is_run = [section == "layout" or not has_fallbacks or bool(one.get("fallback")) == only_reads for one in old]
         told: dict[str, list[int]] = {}
         for at, was in compress(enumerate(old), is_run):
-            for text in _differences(was, new[at]) if at < len(new) else ["left out"]:
+            for text in _differences(was, new[at]) if at < len(new) else ["left out"] * (section == "step"):
                 told.setdefault(text, []).append(at)
         for text, places in told.items():
             names = [str(old[at].get("name", "")) for at in places]

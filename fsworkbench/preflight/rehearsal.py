@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fsworkbench.host import commands
 from fsworkbench.host.mount_trial import is_rejected
+from fsworkbench.host.syscalls import memory_file
 from fsworkbench.host.tools import missing_tools
 from fsworkbench.layouts.blueprint import mkfs_command
 from fsworkbench.layouts.options import split_mount_options
@@ -31,7 +32,7 @@ def flaw_of(place: Place) -> str:
 
 def _mkfs_flaw(layout: Layout, sizes: tuple[int, ...]) -> str:
     """On files in memory."""
-    fds = [os.memfd_create("rehearsal") for _ in sizes]
+    fds = [memory_file("rehearsal") for _ in sizes]
     try:
         for fd, size in zip(fds, sizes, strict=True):
             os.ftruncate(fd, min(size, _LARGEST_BYTES))

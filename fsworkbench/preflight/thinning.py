@@ -147,6 +147,21 @@ def with_shorter_list(plan: Plan, section: str, at: int, key: str) -> Plan:
     return _with(plan, **{section: tables})
 
 
+def with_amounts_of(thin: Plan, whole: Plan) -> Plan:
+    """The layouts, steps and swept values that `thin` has kept, with as much work in each as `whole` had."""
+
+    def restored(now: Table, was: Table) -> Table:
+        before, after = (with_ranges_listed(table, "") for table in (was, now))
+        return was | {key: after[key] for key in swept_keys(before) if after.get(key, before[key]) != before[key]}
+
+    def of_layout(now: Table, was: Table) -> Table:
+        own, left = (_layouts_of(table)[0].steps for table in (was, now))
+        return restored(now, was) | ({"steps": {key: own[key] for key in left}} if len(left) < len(own) else {})
+
+    steps, layouts = list(map(restored, thin.step, whole.step)), list(map(of_layout, thin.layout, whole.layout))
+    return _with(thin, step=steps, layout=layouts, rounds=whole.rounds)
+
+
 def with_fewer_layouts(plan: Plan) -> Iterator[Plan]:
     """The last go first, so that what is left keeps its number."""
     return (_with(plan, layout=plan.layout[:count]) for count in range(len(plan.layout) - 1, 0, -1))

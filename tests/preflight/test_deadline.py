@@ -29,6 +29,12 @@ def test_repeats_go_first_and_what_is_swept_stays(user):
     assert ("duration 10s →" in notice, "size" in notice) == (True, False)
 
 
+def test_layouts_that_are_left_out_are_named_and_the_time_that_they_free_buys_repeats():
+    order = in_time(Order(plan=load_plan("aging-and-remedies"), target=parse_virtual("4x2G")), 90)
+    assert "left out ext4 on md raid0 (2 disks), zfs" in order.notices[0]
+    assert min(step["repeats"] for step in order.plan.step if step.get("name") in ("new", "old")) > 1
+
+
 @pytest.mark.parametrize(("time", "words"), [("20", "has no unit"), ("soon", "not a time"), ("3s", "too short")])
 def test_a_time_that_cannot_be_kept_is_refused(user, time, words):
     assert words in user.call("run", "basics", "--virtual", "1G", "--time", time, code=2).stderr
