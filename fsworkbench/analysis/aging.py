@@ -1,5 +1,6 @@
 """The tables of aging, of fragmentation in each state, and of what each cure did."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from math import inf
@@ -66,9 +67,10 @@ def fragmentation(rows: list[Series], layout: list[Column]) -> Section:
     )
     columns += [metric("In 1", "whole_files", 8), metric("Over 5", "files_over_5_fragments", 9)]
     columns += [metric("Over 10", "files_over_10_fragments", 9), metric("Most", "max_fragments", 8)]
-    return Section(
-        "Fragmentation", rows, [*columns, DOUBTS], charts=lambda: _by_state(rows, bool(layout)), charts_are_extra=True
-    )
+    is_odd = any((one.mean("fragments") or math.inf) < (one.mean("files") or 0) for one in rows)
+    remarks = ["Empty files, and those small enough to be kept in the metadata, have no fragments."] * is_odd
+    charts = partial(_by_state, rows, bool(layout))
+    return Section("Fragmentation", rows, [*columns, DOUBTS], remarks=remarks, charts=charts, charts_are_extra=True)
 
 
 def _by_state(rows: list[Series], name_layout: bool) -> Iterator[Chart]:

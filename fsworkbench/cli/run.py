@@ -23,6 +23,7 @@ _time = click.option("--time", metavar="20m", help="Thin the plan so that it end
 _expect = click.option(
     "--expect", metavar="BOUND", multiple=True, help="Fail unless it holds, such as 'seq-read >= 500MB/s'."
 )
+_dry_run = click.option("--dry-run", is_flag=True, help="Print what would be done, and change nothing.")
 _detach = click.option("--detach", is_flag=True, help="Print the run's id, and return.")
 _plain = click.option("--plain", is_flag=True, help="Print progress lines in place of the live screen.")
 
@@ -61,7 +62,7 @@ def plain_option(command: Callable[..., int]) -> Callable[..., int]:
 @_set
 @_time
 @_expect
-@click.option("--dry-run", is_flag=True, help="Print what would be done, and change nothing.")
+@_dry_run
 @json_option
 @_detach
 @plain_option
@@ -109,6 +110,7 @@ def run(
 @click.argument("folder", metavar="[DIR]", default=".", shell_complete=completion.files)
 @_time
 @_expect
+@_dry_run
 @json_option
 @plain_option
 @click.pass_context

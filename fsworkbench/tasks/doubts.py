@@ -47,6 +47,16 @@ def writes_were_merged(meter: Meter) -> bool:
     return bool(meter.traffic) and total(meter.traffic).writes < totals.ops * totals.write_bytes / totals.bytes / 2
 
 
+def at_limit(meter: Meter, limit: Limit) -> bool:
+    """Every disk did nearly all that it was allowed."""
+    seconds = 0.9 * meter.totals.elapsed_s
+    return bool(meter.traffic) and all(
+        max(disk.read_bytes, disk.write_bytes) >= (limit.bytes_per_s or float("inf")) * seconds
+        or max(disk.reads, disk.writes) >= (limit.iops or float("inf")) * seconds
+        for disk in meter.traffic.values()
+    )
+
+
 def about_limit(meter: Meter, limit: Limit) -> list[str]:
     def exceeded(allowed_s: float) -> bool:
         return any(

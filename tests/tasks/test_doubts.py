@@ -2,12 +2,16 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from fsworkbench.analysis.burst import find_burst
 from fsworkbench.analysis.members import slow_members
 from fsworkbench.analysis.spread import margin
+from fsworkbench.host.counters import Traffic
+from fsworkbench.plan.target import parse_limit
+from fsworkbench.tasks.doubts import at_limit
 from tests.rig import BRIEF, MIB, wait_for, write_synced
 
 COMMAND = {"task": "bench", "workload": "command"}
@@ -66,6 +70,15 @@ def test_work_that_fills_its_core_or_the_machine_is_cpu_bound(rig, workers):
     own_s = result["metrics"]["cpu_user_s"] + result["metrics"]["cpu_system_s"]
     had_to_share = workers == 1 and own_s < 0.95 * result["metrics"]["elapsed_s"]  # With another test.
     assert "cpu-bound" in result["warnings"] or had_to_share
+
+
+def test_only_a_disk_that_does_all_that_it_may_is_at_its_limit():
+    def meter(*megabytes):
+        traffic = {at: Traffic(reads=10, read_bytes=int(one * 1e6)) for at, one in enumerate(megabytes)}
+        return SimpleNamespace(totals=SimpleNamespace(elapsed_s=2), traffic=traffic)
+
+    limit = parse_limit("5MB/s,100iops")
+    assert [at_limit(meter(*disks), limit) for disks in ([9.8], [6], [10, 3], [])] == [True, False, False, False]
 
 
 def test_a_slow_disk_is_one_whose_like_requests_take_much_longer():

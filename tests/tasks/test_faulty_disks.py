@@ -86,14 +86,15 @@ def test_the_steady_state_is_the_speed_after_the_fall_and_an_expectation_is_held
 def test_the_slow_disk_is_named_and_nothing_else_is_blamed(rig):
     disks = fake_disk.attach(rig, size=32, speeds=[10, 4, 10])
     verdict, results = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY)
-    assert verdict["answer"] == f"{Path(disks[1]).name} is the odd one out."
+    assert verdict["answer"].startswith(f"{Path(disks[1]).name} is the odd one out. That rests on one repeat")
+    assert verdict["outcome"] == "unsure"
     assert [len(result["disks"]) for result in results] == [1, 1, 1, 3] * 3
 
 
 def test_disks_on_one_narrow_bus_are_told_to_share_a_bottleneck(rig):
     disks = fake_disk.attach(rig, size=32, speeds=[10, 10], bus=11)
-    verdict, _ = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY)
-    assert verdict["causes"] == ["shared-bottleneck"]
+    verdict, _ = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY, "step.repeats=2")
+    assert (verdict["causes"], verdict["outcome"]) == (["shared-bottleneck"], "bad")
 
 
 BRIEFLY = "step.size=8M", "step.duration=1s", "step.repeats=1"

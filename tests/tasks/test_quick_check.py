@@ -5,7 +5,12 @@ import re
 
 import pytest
 
+from fsworkbench.analysis.runs import Run
+from fsworkbench.analysis.verdicts.choice import judgements
+from fsworkbench.record.events import Check
+from fsworkbench.record.log import read_run
 from tests import fake_disk
+from tests.recorded import record
 from tests.rig import AS_NOBODY, BRIEF, MIB, digest, sh
 
 QUICKLY = "quick-check", "--scale", "quick"
@@ -78,6 +83,22 @@ def test_an_expectation_that_nothing_measured_has_failed(user):
     said = user.call("run", user.plan(BRIEF), "--dir", user.scratch, "--expect", "space_saving > 10%", code=1)
     assert "not measured" in said.stderr
     assert re.search(r"FAIL +space_saving > 10% +not measured", said.stdout)
+
+
+@pytest.mark.parametrize(
+    ("speed", "warnings", "outcome", "answer"),
+    [
+        (200, [], "good", "As promised."),
+        (50, [], "bad", "Not as promised."),
+        (200, ["cached"], "unsure", "The promise could not be checked."),
+    ],
+)
+def test_a_promise_is_broken_only_by_a_figure_that_counts(tmp_path, speed, warnings, outcome, answer):
+    state = read_run(record(tmp_path, lambda **_: [speed], warnings=lambda **_: warnings, verdict="quick-check"))
+    check = {"text": "seq-read >= 100MB/s", "metric": "read_bytes_per_s", "value": speed * 1e6}
+    state.steps[0].checks = [Check(**check, passed=outcome == "good", doubt="".join(warnings))]
+    (verdict,) = (one.verdict for one in judgements(Run(state)) if one.verdict.about == "Quick check")
+    assert (verdict.outcome, verdict.answer[: len(answer)]) == (outcome, answer)
 
 
 def test_a_speed_that_is_not_the_disks_own_meets_no_expectation(rig):

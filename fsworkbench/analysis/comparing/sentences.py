@@ -31,6 +31,8 @@ class Words:
         gain, figure = self.gain(ratio), title_of(self._grid.metric)
         if gain >= _TIMES_FROM:
             return f"{_times(gain)} times {'as fast as' if self.is_speed else f'the {figure} of'} {theirs}"
+        if abs(gain - 1) < 0.0005:
+            return f"{'as fast as' if self.is_speed else f'the same {figure} as'} {theirs}"
         change = f"{_percent(abs(gain - 1))}% {self.up if gain >= 1 else self.down}"
         return f"{change}{f' {figure}' * (not self.is_speed)} than {theirs}"
 

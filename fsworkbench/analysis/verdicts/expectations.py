@@ -20,6 +20,12 @@ def outcomes(state: RunState) -> list[bool]:
     return checked + [False] * len(state.unchecked_expectations())
 
 
+def is_any_missed(state: RunState) -> bool:
+    """By a figure that counts. Others fail only because nothing shows that they hold."""
+    checks = (check for step in state.steps for check in step.checks)
+    return any(check.value is not None and not check.passed and not check.doubt for check in checks)
+
+
 def _row(check: Check, *where: str) -> list[str]:
     got = measured(check) + f", but {check.doubt}" * bool(check.doubt)
     return ["pass" if check.passed else "FAIL", check.text, got or "not measured", *where]
@@ -51,7 +57,7 @@ def judge(run: Run, _: list[Series]) -> Iterator[Judgement]:
 
 
 def _all(count: int) -> str:
-    return "the expectation is met" if count == 1 else f"all {count} checks hold"
+    return {1: "the expectation is met", 2: "both checks hold"}.get(count, f"all {count} checks hold")
 
 
 def _column(at: int) -> Column:

@@ -12,6 +12,7 @@ from fsworkbench.analysis.verdicts import expectations
 from fsworkbench.analysis.verdicts.judgement import Judgement, and_list, doubts_of, speed_of, why_void
 from fsworkbench.plan.units import MIB, format_duration, format_size, spell_size
 from fsworkbench.record.events import RAW, Verdict
+from fsworkbench.record.state import RunState
 
 _ETCD_P99_S = 0.01
 # By the random reads a second, one at a time. The bounds are rough, and far from what each kind usually does.
@@ -26,7 +27,7 @@ _DURABLE = ("commit", "sync-write")
 def judge(run: Run, series: list[Series]) -> Iterator[Judgement]:
     places = grouped((one for one in series if "block" in one.params and one.task == "bench"), lambda one: one.layout)
     for rows in places:
-        yield _Check(rows).judgement(f" of {rows[0].layout}" * bool(places[1:]), expectations.outcomes(run.state))
+        yield _Check(rows).judgement(f" of {rows[0].layout}" * bool(places[1:]), run.state)
 
 
 def _is_random(one: Series) -> bool:
@@ -51,7 +52,10 @@ def _cell(one: Series | None, as_iops: bool) -> str:
             if one.params["engine"] == "builtin" and not one.params.get("rate")
             else f"only {one.text('depth_reached')} at a time"
         )
-    text = f"{one.text('ops_per_s')} IOPS" if as_iops else one.text(one.speed_metric)
+    return _marked(one, f"{one.text('ops_per_s')} IOPS" if as_iops else one.text(one.speed_metric))
+
+
+def _marked(one: Series, text: str) -> str:
     return f"({text})" if why_void(one) else text
 
 
@@ -96,7 +100,7 @@ class _Check:
             return "a hard disk" if iops < _HARD_DISK_IOPS else "network or cloud storage"
         return "a SATA SSD" if speed_of(large) < _SATA_BYTES_PER_S else "an NVMe SSD"
 
-    def _answer(self, promises: list[bool]) -> tuple[Literal["good", "bad", "unsure"], str]:
+    def _answer(self, state: RunState) -> tuple[Literal["good", "bad", "unsure"], str]:
         sides = {"reads": self._best(False, True), "writes": self._best(False, False)}
         speeds = [f"{verb} at {one.text(one.speed_metric)}" for verb, one in sides.items() if one]
         speeds += [f"answers like {kind}"] if (kind := self._kind()) else []
@@ -108,12 +112,12 @@ class _Check:
         if any("in-memory" in one.warnings for one in self._rows):
             return "unsure", " ".join(["This folder is in memory, so no disk was measured.", *words])
         words += [f"Only {len(self._rows)} of the {self._usual_rows} tests were measured."] * self._is_partial
-        if promises:
-            return (
-                ("good", " ".join(["As promised.", *words]))
-                if all(promises)
-                else ("bad", " ".join(["Not as promised.", *words]))
-            )
+        if expectations.is_any_missed(state):
+            return "bad", " ".join(["Not as promised.", *words])
+        if promises := expectations.outcomes(state):
+            if all(promises):
+                return "good", " ".join(["As promised.", *words])
+            return "unsure", " ".join(["The promise could not be checked.", *words])
         if self._unverified:
             return "unsure", " ".join([*words, "No disk confirms that: it may be memory, or another machine."])
         is_slow = commit_s is not None and commit_s >= _ETCD_P99_S
@@ -132,7 +136,7 @@ class _Check:
             rows.append(["Sync writes of 4K", "", _cell(self._sync, True), "a database's log"])
         if self._commit and not self._limited:
             rule = "" if self._commit_s is None else f"etcd wants under {format_duration(_ETCD_P99_S)}"
-            rows.append(["Commit, the slowest 1%", "", self._commit.text("latency_p99_s"), rule])
+            rows.append(["Commit, the slowest 1%", "", _marked(self._commit, self._commit.text("latency_p99_s")), rule])
         columns = [Column("", lambda row: row[0], is_label=True), Column("Read", lambda row: row[1])]
         columns += [Column("Write", lambda row: row[2]), Column("As in", lambda row: row[3], 1, is_label=True)]
         return Section("", rows, columns)
@@ -153,13 +157,14 @@ class _Check:
             size = format_size(self._blocks[0].params["size"])
             yield f"A row had {time} on {size}. `sustained-write` shows what lasts."
 
-    def judgement(self, where: str, promises: list[bool]) -> Judgement:
-        outcome, answer = self._answer(promises)
+    def judgement(self, where: str, state: RunState) -> Judgement:
+        outcome, answer = self._answer(state)
         causes = ["slow-commits"] * ((self._commit_s or 0) >= _ETCD_P99_S)
         verdict = Verdict(
             about=f"Quick check{where}", outcome=outcome, answer=answer, causes=causes, doubts=list(self._doubts())
         )
-        hint = ["To hold it to a promise, add the like of --expect 'seq-read >= 500MB/s'."] * (not promises)
+        hint = ["To hold it to a promise, add the like of --expect 'seq-read >= 500MB/s'."]
+        hint *= not expectations.outcomes(state)
         return Judgement(verdict, [replace(self._table(), remarks=hint)])
 
 

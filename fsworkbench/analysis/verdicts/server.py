@@ -56,14 +56,20 @@ def judge(run: Run, series: list[Series]) -> Iterator[Judgement]:
     fair = [work for work in works if not any(map(why_void, filter(None, (*work.alone.values(), work.together))))]
     odd = [found for work in fair for group in peers for found in _odd_ones(work, group)]
     shared = [found for work in fair for found in _bottleneck(work, disks)]
-    findings = [*odd, *shared, *hardware.findings(run.state)]
+    findings = [*odd, *shared, *(faults := list(hardware.findings(run.state)))]
     doubts = doubts_of(one for one in series if one.state == RAW)
     if alone := [group[0] for group in peers if not group[1:] and names[1:]]:
         doubts.insert(0, f"No other disk is of the same model as {and_list(alone)}, so there is no peer to judge by.")
+    answer = list(_answer(findings, works, fair, len(names), any(group[1:] for group in peers)))
+    is_once = any(len(one.results) == 1 for work in fair for one in work.alone.values())
+    if is_once:
+        doubts.insert(0, "Each figure was measured once, so a difference between disks may be chance.")
+        answer += ["That rests on one repeat: run it with more before you act."] * bool(odd or shared)
+    is_firm = bool(faults or (findings and not is_once))
     verdict = Verdict(
         about="Server check",
-        outcome="bad" if findings else "good" if fair == works else "unsure",
-        answer=" ".join(_answer(findings, works, fair, len(names), any(group[1:] for group in peers))),
+        outcome="bad" if is_firm else "good" if fair == works and not findings else "unsure",
+        answer=" ".join(answer),
         causes=list(dict.fromkeys(found.cause for found in findings)),
         evidence=[found.evidence for found in findings],
         doubts=doubts,

@@ -42,6 +42,8 @@ def measurement(trial: Trial, meter: Meter, found: Findings) -> Measurement:
     warnings += ["burst"] * ("burst_s" in metrics) + ["slow-member"] * bool(slow_members(disks))
     warnings += ["merged"] * (trial.scatters_writes and trial.buffers_writes and doubts.writes_were_merged(meter))
     warnings = list(dict.fromkeys(warnings + found.warnings))
+    if "rate-capped" in warnings or (workspace.limit and doubts.at_limit(meter, workspace.limit)):
+        warnings = [warning for warning in warnings if warning != "cpu-bound"]  # More CPU would gain nothing.
     if trial.pattern and not workspace.bare and "merged" not in warnings:
         metrics |= ceiling.share(workspace.ceilings, trial.pattern, len(workspace.devices), totals, warnings)
     by_kind = totals.kinds if len(totals.kinds) > 1 else {}
