@@ -184,7 +184,7 @@ class LiveTab(Tab, can_focus=True):
         self._zoom("")
 
     def action_present(self) -> None:
-        self._is_presenting = not self._is_presenting
+        self._is_presenting = bool(self._zoomed) or not self._is_presenting
         self._zoom("")
 
     def on_click(self, click: Click) -> None:
