@@ -23,7 +23,7 @@ def assert_failed_rebuilt_and_scrubbed(run, last_disk):
     ]
     assert fresh["disks"].keys() == degraded["disks"].keys()
     assert degraded["disks"][Path(last_disk).name]["read_bytes"] < 4 * MIB  # Others look at an idle disk.
-    assert degraded["metrics"]["device_read_bytes"] >= 8 * MIB
+    assert degraded["metrics"]["device_read_bytes"] >= 6 * MIB  # md's stripe cache keeps 1 MiB for each member.
     assert [one["metrics"]["verified_files"] for one in (failed, rebuilt, scrubbed)] == [8] * 3
     assert rebuilt["metrics"]["device_write_bytes"] >= 12 * MIB
     assert (scrubbed["metrics"]["scrub_errors"], scrubbed["metrics"]["device_read_bytes"] >= 40 * MIB) == (0, True)

@@ -129,10 +129,13 @@ def test_it_lives_through_a_full_inode_table(rig):
     assert result["metrics"]["churn"] >= 1
 
 
-def test_it_lives_through_a_disk_that_something_else_fills(hold):
+def test_it_lives_through_a_disk_that_something_else_fills(rig, hold):
     run = hold({"filesystem": "ext4", "mkfs_options": "-m 0"}, "128M")
     begin(run, ENDLESS | {"fill": "50%", "duration": "4s", "sync_every": 10**9})
+    (ager,) = (one for one in rig.runner().children() if "fsworkbench.engines.aging.process" in one.cmdline())
+    ager.suspend()  # Or the ballast would also take the room that it makes.
     subprocess.run(["fallocate", "--length=128M", run.path / "ballast"], capture_output=True)  # Takes all that it can.
+    ager.resume()
     (result,) = wait_for(lambda: list(read_results(run.state)))
     assert "disk-full" in result.warnings
     assert fill_by_df(run.path) < 0.99
