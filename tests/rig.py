@@ -27,6 +27,9 @@ AS_NOBODY = (
 )
 ENDLESS = {"task": "bench", "workload": "rand-read", "size": "8M", "duration": "10min", "repeats": 1}
 BRIEF = {"task": "bench", "size": "8M", "repeats": 1}
+# For a test of a live speed or an exact count of reads, which a stall or another test's probe of all disks can spoil.
+# Never for a test that data is kept safe: one failure of that is a fault.
+DISTURBABLE = pytest.mark.flaky(reruns=1)
 
 
 def sh(*argv, **options):

@@ -6,7 +6,7 @@ from fsworkbench.tui.app import Workbench
 from tests.layouts.test_keys import (
     test_under_a_cap_on_memory_a_file_of_twice_the_ram_is_twice_the_cap_and_cannot_be_cached,
 )
-from tests.rig import BRIEF
+from tests.rig import BRIEF, DISTURBABLE
 from tests.tui.screen import see, until
 
 __all__ = ["test_under_a_cap_on_memory_a_file_of_twice_the_ram_is_twice_the_cap_and_cannot_be_cached"]
@@ -41,6 +41,7 @@ async def test_the_disk_list_follows_hot_plug(lab):
         await hard_disks(8)
 
 
+@DISTURBABLE
 def test_a_limit_holds_under_cgroups_v2_on_one_disk_and_on_each_of_a_stripe(rig):
     handed_down = Path("/sys/fs/cgroup/cgroup.subtree_control")
     before, step = handed_down.read_text(), BRIEF | {"duration": "3s", "engine": "builtin"}

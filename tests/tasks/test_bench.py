@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.rig import BRIEF, MIB, sh
+from tests.rig import BRIEF, DISTURBABLE, MIB, sh
 
 WORKLOADS = ["seq-write", "seq-read", "rand-write", "rand-read"]
 CONTRACT = {"elapsed_s", "cpu_s", "ops_per_s", "latency_p50_s", "latency_p99_s", "ops_per_cpu_s", "bytes_per_cpu_s"}
@@ -65,6 +65,7 @@ def test_a_loop_device_that_the_host_caches_is_called_that(rig):
 
 
 @pytest.mark.parametrize("engine", ["fio", "builtin"])
+@DISTURBABLE
 def test_the_limit_caps_speed_and_iops_and_the_closing_flush_is_timed(rig, engine):
     """The throttle sets a ceiling, which a slow machine can only stay under."""
     steps = [

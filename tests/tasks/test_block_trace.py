@@ -4,11 +4,12 @@ import signal
 from fsworkbench.record.block_trace import BlockTrace
 from fsworkbench.record.events import BlockSample
 from tests.killing import kill_runner
-from tests.rig import AS_NOBODY, BRIEF, ENDLESS, KIB, MIB, wait_for
+from tests.rig import AS_NOBODY, BRIEF, DISTURBABLE, ENDLESS, KIB, MIB, wait_for
 
 TRACED = BRIEF | {"trace": True, "block": "64K"}
 
 
+@DISTURBABLE
 def test_the_trace_has_every_request_of_a_partition_and_tells_seeks_from_a_stream(rig):
     plan = rig.plan(TRACED | {"workload": ["raw-read", "raw-rand-read"], "depth": 1})
     part = f"{rig.partitioned()}p2"

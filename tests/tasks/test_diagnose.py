@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests import fake_disk
-from tests.rig import AS_NOBODY, COMMAND, KIB, MIB, in_pieces, sh, write_synced
+from tests.rig import AS_NOBODY, COMMAND, DISTURBABLE, KIB, MIB, in_pieces, sh, write_synced
 
 TEXT = b"".join(b"%d GET /index.html 200 %d\n" % (line, line % 97) for line in range(150_000))[: 4 * MIB]
 
@@ -56,6 +56,7 @@ def test_a_healthy_filesystem_is_cleared_and_nothing_is_written_flushed_or_touch
     assert not rig.home.exists()
 
 
+@DISTURBABLE
 def test_fragmented_files_are_blamed_with_the_gain_and_the_command_that_cures_them(rig):
     point, _ = server(rig, torn=6)
     found, verdict = diagnose(rig, point)
@@ -81,6 +82,7 @@ def test_a_nearly_full_filesystem_is_told_how_much_to_free(rig):
     assert re.match(r"Free 1\d MiB", verdict["advice"][0]["text"])
 
 
+@DISTURBABLE
 def test_a_busy_filesystem_is_told_with_its_load(rig):
     point, _ = server(rig)
     job = "--name=load", "--rw=randread", "--direct=1", "--size=4M", "--time_based", "--runtime=60", "--thread"

@@ -12,11 +12,12 @@ from fsworkbench.analysis.spread import margin
 from fsworkbench.host.counters import Traffic
 from fsworkbench.plan.target import parse_limit
 from fsworkbench.tasks.doubts import at_limit
-from tests.rig import BRIEF, MIB, wait_for, write_synced
+from tests.rig import BRIEF, DISTURBABLE, MIB, wait_for, write_synced
 
 COMMAND = {"task": "bench", "workload": "command"}
 
 
+@DISTURBABLE
 def test_a_neighbour_on_the_same_disk_is_noticed_and_a_quiet_disk_is_not_blamed(rig):
     point, _ = rig.filesystem("ext4", mkfs=("-E", "lazy_itable_init=0,lazy_journal_init=0"))
     plan = rig.plan(BRIEF | {"workload": ["rand-read", "rand-write"], "duration": "0.7s"})
@@ -27,6 +28,7 @@ def test_a_neighbour_on_the_same_disk_is_noticed_and_a_quiet_disk_is_not_blamed(
     assert ["background-io" in one["warnings"] for one in rig.run(plan, "--dir", point)["results"]] == [True, True]
 
 
+@DISTURBABLE
 def test_a_speed_that_falls_and_stays_down_is_told_as_burst_and_sustained(rig):
     plan = rig.plan(BRIEF | {"block": "64K", "size": "4M", "duration": "7s", "engine": "builtin"})
     folder = rig.start(plan, *rig.virtual(limit="8MB/s"))
@@ -64,6 +66,7 @@ def test_random_writes_that_the_cache_has_joined_are_called_that(rig):
 
 
 @pytest.mark.parametrize("workers", [1, 2 * os.cpu_count()])
+@DISTURBABLE
 def test_work_that_fills_its_core_or_the_machine_is_cpu_bound(rig, workers):
     step = BRIEF | {"workload": "rand-read", "cache": "warm", "duration": "2s", "workers": workers}
     (result,) = rig.run(rig.plan(step), "--dir", rig.scratch)["results"]

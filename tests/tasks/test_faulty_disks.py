@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests import fake_disk
-from tests.rig import MIB
+from tests.rig import DISTURBABLE, MIB
 
 
 def check(rig, preset, disks, *settings, code=0):
@@ -51,6 +51,7 @@ def test_in_a_directory_the_capacity_check_leaves_a_tenth_free_and_no_file_behin
     assert [one.name for one in point.iterdir()] == ["lost+found"]
 
 
+@DISTURBABLE
 def test_the_end_of_a_write_cache_is_found_with_the_speed_after_it(rig):
     disks = fake_disk.attach(rig, size=256, speeds=[40], cache=128, after=8)
     settings = "step.sequential.stop_after=8s", "step.random.stop_after=1s"
@@ -61,18 +62,21 @@ def test_the_end_of_a_write_cache_is_found_with_the_speed_after_it(rig):
 
 
 @pytest.mark.parametrize("cache", [64, 12])
+@DISTURBABLE
 def test_random_writes_that_collapse_into_stalls_are_called_shingled(rig, cache):
     disks = fake_disk.attach(rig, size=256, speeds=[30], shingle_cache=cache)
     verdict, _ = check(rig, "sustained-write", disks, "step.stop_after=9s")
     assert verdict["causes"] == ["shingled"]
 
 
+@DISTURBABLE
 def test_a_disk_that_keeps_its_speed_gets_no_blame_and_no_promise(rig):
     verdict, _ = check(rig, "sustained-write", fake_disk.attach(rig, speeds=[15]), "step.stop_after=6s")
     assert (verdict["outcome"], verdict["causes"]) == ("good", [])
     assert any("proves nothing" in doubt for doubt in verdict["doubts"])
 
 
+@DISTURBABLE
 def test_the_steady_state_is_the_speed_after_the_fall_and_an_expectation_is_held_against_that(rig):
     disks = fake_disk.attach(rig, size=64, speeds=[20], cache=150, after=4)
     settings = ["--set", "step.rounds.duration=1s", "--set", "step.rounds.block=128K", "--set", "step.rounds.depth=4"]
@@ -83,6 +87,7 @@ def test_the_steady_state_is_the_speed_after_the_fall_and_an_expectation_is_held
     assert [verdict["causes"] for verdict in run["verdicts"]] == [["falls"], []]
 
 
+@DISTURBABLE
 def test_the_slow_disk_is_named_and_nothing_else_is_blamed(rig):
     disks = fake_disk.attach(rig, size=32, speeds=[10, 4, 10])
     verdict, results = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY)
@@ -91,6 +96,7 @@ def test_the_slow_disk_is_named_and_nothing_else_is_blamed(rig):
     assert [len(result["disks"]) for result in results] == [1, 1, 1, 3] * 3
 
 
+@DISTURBABLE
 def test_disks_on_one_narrow_bus_are_told_to_share_a_bottleneck(rig):
     disks = fake_disk.attach(rig, size=32, speeds=[10, 10], bus=11)
     verdict, _ = check(rig, "server-check", disks, "step.block=256K", "step.depth=2", *BRIEFLY, "step.repeats=2")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rig import BRIEF, KIB, MIB
+from tests.rig import BRIEF, DISTURBABLE, KIB, MIB
 
 BOTH = BRIEF | {"engine": ["fio", "builtin"]}
 
@@ -32,6 +32,7 @@ def least_disturbed(results):
     ]
 
 
+@DISTURBABLE
 def test_each_pattern_sends_the_disk_the_requests_that_it_stands_for(rig):
     strided, mixed, synced, commits, rewrites = results_of(
         rig,

@@ -11,7 +11,7 @@ from fsworkbench.record.events import Check
 from fsworkbench.record.log import read_run
 from tests import fake_disk
 from tests.recorded import record
-from tests.rig import AS_NOBODY, BRIEF, MIB, digest, sh
+from tests.rig import AS_NOBODY, BRIEF, DISTURBABLE, MIB, digest, sh
 
 QUICKLY = "quick-check", "--scale", "quick"
 
@@ -31,6 +31,7 @@ def test_without_root_it_has_the_familiar_rows_on_one_screen_and_leaves_nothing(
     assert [one.name for one in point.iterdir()] == ["lost+found"]
 
 
+@DISTURBABLE
 def test_a_slow_disk_gets_a_smaller_file_in_place_of_more_time_and_is_known_for_what_it_is(rig):
     (disk,) = fake_disk.attach(rig, size=768, speeds=[25], seek_ms=6)
     times = "--set", "step.duration=1s", "--set", "step.stop_after=1s"

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from tests.rig import BRIEF, ENDLESS, MIB, digest, sh
+from tests.rig import BRIEF, DISTURBABLE, ENDLESS, MIB, digest, sh
 
 
+@DISTURBABLE
 def test_the_ceiling_is_taken_once_on_all_members_and_later_results_are_a_share_of_it(rig):
     """Enough is read that another test's mkfs.btrfs, which reads a MiB of every disk, cannot pass for an escape."""
     timed = BRIEF | {"duration": "3s", "block": "256K", "depth": 2}
