@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 import time
 import zlib
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests import fake_disk
-from tests.rig import AS_NOBODY, COMMAND, DISTURBABLE, KIB, MIB, in_pieces, sh, write_synced
+from tests.rig import AS_NOBODY, COMMAND, DISTURBABLE, KIB, MIB, in_pieces, sh, wait_for, write_synced
 
 TEXT = b"".join(b"%d GET /index.html 200 %d\n" % (line, line % 97) for line in range(150_000))[: 4 * MIB]
 
@@ -37,7 +38,7 @@ def diagnose(rig, point, *options, time="20s"):
 
 def counters(disk):
     fields = Path("/sys/block", disk, "stat").read_text().split()
-    return {"read": int(fields[2]) * 512, "writes": int(fields[4]), "flushes": int(fields[15])}
+    return {"reads": int(fields[0]), "read": int(fields[2]) * 512, "writes": int(fields[4]), "flushes": int(fields[15])}
 
 
 def times(point):
@@ -95,18 +96,24 @@ def test_a_busy_filesystem_is_told_with_its_load(rig):
     assert load.poll() is None
 
 
+@DISTURBABLE
 def test_when_others_begin_to_wait_it_reads_far_less(rig):
     point, disk = server(rig, torn=6)
     command = rig.spawn(*COMMAND, "diagnose", point, "--time=16s", "--json", stdout=-1, stderr=-1, text=True)
     while "free space" not in command.stderr.readline():
         assert command.poll() is None
     job = "--name=load", "--rw=randread", "--direct=1", "--size=4M", "--time_based", "--runtime=60", "--thread"
-    rig.spawn("fio", *job, f"--filename={point}/a b/whole0", stdout=subprocess.DEVNULL)
+    command.send_signal(signal.SIGSTOP)  # Until the load is there, however long fio takes to start.
     before = counters(disk)["read"]
+    rig.spawn("fio", *job, f"--filename={point}/a b/whole0", stdout=subprocess.DEVNULL)
+    started = counters(disk)["reads"] + 100
+    wait_for(lambda: counters(disk)["reads"] > started)
+    command.send_signal(signal.SIGCONT)
     assert int(re.search(r'"backoffs": (\d+)', command.stdout.read())[1]) > 0
     assert counters(disk)["read"] - before < 48 * MIB  # Left alone, it reads all the files, and the load reads too.
 
 
+@DISTURBABLE
 def test_the_rate_holds(rig):
     point, disk = server(rig, torn=2)
     before = counters(disk)["read"]
