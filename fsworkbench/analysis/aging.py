@@ -1,6 +1,5 @@
 """The tables of aging, of fragmentation in each state, and of what each cure did."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from math import inf
@@ -67,7 +66,7 @@ def fragmentation(rows: list[Series], layout: list[Column]) -> Section:
     )
     columns += [metric("In 1", "whole_files", 8), metric("Over 5", "files_over_5_fragments", 9)]
     columns += [metric("Over 10", "files_over_10_fragments", 9), metric("Most", "max_fragments", 8)]
-    is_odd = any((one.mean("fragments") or math.inf) < (one.mean("files") or 0) for one in rows)
+    is_odd = any((one.mean("fragments") or inf) < (one.mean("files") or 0) for one in rows)
     remarks = ["Empty files, and those small enough to be kept in the metadata, have no fragments."] * is_odd
     charts = partial(_by_state, rows, bool(layout))
     return Section("Fragmentation", rows, [*columns, DOUBTS], remarks=remarks, charts=charts, charts_are_extra=True)

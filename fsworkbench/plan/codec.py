@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from fsworkbench.errors import InputError, suggest
-from fsworkbench.plan.units import narrow
+from fsworkbench.plan.units import folded
 
 REFERENCE = "none"
 _PROGRAM = "program:"
@@ -18,7 +18,7 @@ _ONE_THREAD = {"xz": ("-T1",), "zstd": ("--single-thread",)}
 
 def parse_codec(value: object) -> str:
     """`zstd-3`, as ZFS has it, and `zstd 3` are zstd:3."""
-    codec = re.sub(r"(?<=\w{3})(?: ?- ?| )(?=\d+$)", ":", " ".join(narrow(value).lower().split()))
+    codec = re.sub(r"(?<=\w{3})(?: ?- ?| )(?=\d+$)", ":", " ".join(folded(value).split()))
     codec = REFERENCE if codec in ("off", "no", "false") else codec.replace(" ", "")
     known, what = (PROGRAMS, "program that we know") if is_program(codec) else (_LEVELS, "codec")
     name, colon, level = codec.removeprefix(_PROGRAM).partition(":")

@@ -53,7 +53,7 @@ def split_quantity(value: object, kind: str, examples: str) -> tuple[float, str]
     """The number, and its unit in lower case with no spaces."""
     if isinstance(value, float) and 0 <= value < 1:  # A small one would be spelled with an exponent.
         return value, ""
-    match = _QUANTITY.fullmatch(" ".join(narrow(value).lower().replace("×", "x").split()))
+    match = _QUANTITY.fullmatch(" ".join(folded(value).replace("×", "x").split()))
     if not match:
         raise InputError(f"'{value}' is not a {kind}. Write it like {examples}.")
     if re.match(r", ?\d", match[2]):
